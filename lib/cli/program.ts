@@ -1,9 +1,16 @@
 import { debuglog } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { commands } from './commands/index.ts';
+import { didYouMean } from '../contract/names.ts';
+import { commands, groups } from './commands/index.ts';
 import { COULD_NOT_RUN, complain, exitWith, explain } from './exit.ts';
 import { examples } from './options.ts';
+
+const FIRST_STEPS = examples(
+  'infer orders.csv > orders.odcs.yaml',
+  'check orders.odcs.yaml orders.csv --out lake',
+  'batches --lake lake',
+);
 
 const EXIT_STATUS = `
 Exit status:
@@ -20,25 +27,44 @@ export async function run(argv: readonly string[]): Promise<void> {
 }
 
 function createProgram(): Command {
+  let help = 'rowgate --help';
   const program = new Command('rowgate')
     .description('Hold data files to a contract: valid rows go to Parquet, the rest to quarantine with reasons.')
     .version(manifest.version)
     .exitOverride()
-    .configureOutput({ outputError: (text) => complain(text.replace(/^error: /, '').trimEnd()) })
-    .addHelpText('after', examples('lint contracts/', 'check orders.odcs.yaml orders.csv --out lake'))
+    .configureOutput({ outputError: (text) => complain(`${usageFault(text)} See ${help}`) })
+    .addHelpText('after', FIRST_STEPS)
     .addHelpText('afterAll', EXIT_STATUS)
-    .hook('preSubcommand', async (_, command) => (await commands[command.name()]?.load())?.define(command));
-  for (const [name, { summary }] of Object.entries(commands)) program.command(name).summary(summary);
+    .hook('preSubcommand', async (_, command) => {
+      const entry = commands[command.name()];
+      if (!entry) return;
+      help = `rowgate help ${command.name()}`;
+      (await entry.load()).define(command);
+    });
+  for (const [heading, group] of Object.entries(groups)) {
+    program.commandsGroup(`${heading}:`);
+    for (const [name, { summary }] of Object.entries(group)) program.command(name).summary(summary);
+  }
 
   // Commander's own help command would describe a command without loading it.
   program
-    .command('help [command]')
-    .summary('explain a command')
-    .action(async (name?: string) => {
-      if (name && !Object.hasOwn(commands, name)) program.error(`unknown command '${name}'`);
-      await createProgram().parseAsync(name ? [name, '--help'] : ['--help'], { from: 'user' });
+    .commandsGroup('Learn more:')
+    .command('help [command...]')
+    .summary("show a command's options, with examples")
+    .action(async (names: string[]) => {
+      const [name] = names;
+      if (name && !Object.hasOwn(commands, name)) {
+        program.error(`unknown command '${name}'${didYouMean(name, Object.keys(commands))}`);
+      }
+      await createProgram().parseAsync([...names, '--help'], { from: 'user' });
     });
   return program;
+}
+
+/** Commander's message as one sentence, with any suggestion of its own. */
+function usageFault(text: string): string {
+  const fault = text.replace(/^error: /, '').replace(/\n\(Did (.*)\)/, '; did $1');
+  return fault.trimEnd().replace(/[^.?]$/, '$&.');
 }
 
 function fail(error: unknown): void {
