@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } f
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { notices } from './notices.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
 const dist = join(root, 'dist');
@@ -15,6 +16,7 @@ const shared = {
   outbase: '.',
   bundle: true,
   write: false,
+  metafile: true,
   platform: 'node',
   format: 'esm',
   target: 'node20.19',
@@ -72,6 +74,9 @@ for (const file of files.toSorted((a, b) => isChunk(b) - isChunk(a))) install(fi
 // On Lambda there is no other package.json to say what `#shadow` is.
 const manifest = JSON.stringify({ imports: { '#shadow': './shadow.mjs' } });
 install({ path: join(dist, 'functions/validate/package.json'), contents: manifest, text: manifest });
+const inputs = results.flatMap((result) => Object.keys(result.value?.metafile.inputs ?? {}));
+const licences = notices(root, inputs);
+install({ path: join(dist, 'THIRD-PARTY-NOTICES.txt'), contents: licences, text: licences });
 const tsc = [join(root, 'node_modules/typescript/bin/tsc'), '--project', join(root, 'tsconfig.types.json')];
 const declarations = spawnSync(process.execPath, tsc, { stdio: 'inherit' });
 // Both have printed their errors already.
