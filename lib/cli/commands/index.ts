@@ -15,6 +15,7 @@ export const groups: Readonly<Record<string, Commands>> = {
     check: { summary: 'judge files by a contract', load: () => import('./check.ts') },
   },
   'Write a contract': {
+    init: { summary: 'start a project: a contract and a CDK app', load: () => import('./init.ts') },
     infer: { summary: 'draft a contract from files', load: () => import('./infer.ts') },
     import: { summary: 'convert another kind of schema to a contract', load: () => import('./import.ts') },
     lint: { summary: 'find every problem in contracts', load: () => import('./lint.ts') },

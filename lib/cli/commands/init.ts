@@ -1,0 +1,80 @@
+import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { examples } from '../options.ts';
+import { packageFolder, packSelf, TARBALL } from '../own-package.ts';
+import { harmless, print } from '../terminal.ts';
+
+const CONTRACT = 'contracts/orders.odcs.yaml';
+const SAMPLE = 'contracts/samples/orders.csv';
+const TEMPLATES = [CONTRACT, SAMPLE, 'app.mjs', 'cdk.json'];
+const VENDORED = `vendor/${TARBALL}`;
+
+/** A project that is already there keeps its own. */
+const BASICS = {
+  'package.json': '{\n  "private": true,\n  "type": "module"\n}\n',
+  '.gitignore': 'node_modules/\ncdk.out/\nlake/\n',
+};
+
+export function define(command: Command): void {
+  command
+    .description('Start a project: a contract, a sample, and a CDK app that deploys the gate. Nothing is overwritten.')
+    .argument('[folder]', 'made if it is not there', '.')
+    .addHelpText('after', examples('init ../my-gate', 'init'))
+    .action(init);
+}
+
+function init(folder: string): void {
+  if (folder === '') throw new Error('the folder has no name; give one, or . for this one');
+  // The package is on no registry, where its name could fetch a stranger's. So a project gets a copy of this one.
+  const vendor = !dependsOnRowgate(join(folder, 'package.json'));
+  const isTaken = (name: string) => lstatSync(join(folder, name), { throwIfNoEntry: false }) !== undefined;
+  const taken = [...TEMPLATES, ...(vendor ? [VENDORED] : [])].filter(isTaken);
+  if (taken.length > 0) {
+    throw new Error(`${resolve(folder)} already has ${taken.join(', ')}, so nothing was written; give another folder`);
+  }
+
+  const copies = new Map(TEMPLATES.map((name) => [name, join(packageFolder, 'templates/init', name)]));
+  if (vendor) copies.set(VENDORED, packSelf());
+  for (const name of copies.keys()) mkdirSync(dirname(join(folder, name)), { recursive: true });
+  for (const [name, source] of copies) copyFileSync(source, join(folder, name), constants.COPYFILE_EXCL);
+  const basics = Object.entries(BASICS).filter(([name]) => !isTaken(name));
+  for (const [name, text] of basics) writeFileSync(join(folder, name), text, { flag: 'wx' });
+
+  const written = [...copies.keys(), ...basics.map(([name]) => name)];
+  print([
+    `Wrote in ${harmless(resolve(folder))}:`,
+    ...written.map((name) => `  ${name}`),
+    ...nextSteps(folder, vendor),
+  ]);
+}
+
+function dependsOnRowgate(manifest: string): boolean {
+  if (!existsSync(manifest)) return false;
+  const text = readFileSync(manifest, 'utf8');
+  try {
+    const { dependencies, devDependencies } = JSON.parse(text.trim());
+    return 'rowgate' in { ...dependencies, ...devDependencies };
+  } catch (cause) {
+    throw new Error(`${manifest} is not a JSON object; mend it, or give another folder`, { cause });
+  }
+}
+
+function nextSteps(folder: string, vendor: boolean): string[] {
+  return [
+    '\nNext, with no AWS account:',
+    ...(resolve(folder) === process.cwd() ? [] : [`  cd ${harmless(shellWord(folder))}`]),
+    `  npm install ${vendor ? `./${VENDORED} ` : ''}aws-cdk@2 aws-cdk-lib@2 constructs@10`,
+    `  npx --no-install rowgate check ${CONTRACT} ${SAMPLE} --out lake`,
+    '  npx cdk synth --quiet',
+    '\nThen make the contract your own, and with AWS credentials:',
+    '  npx cdk bootstrap',
+    '  npx cdk deploy -c alertEmail=you@example.com',
+  ];
+}
+
+/** So that `cd` takes it as one path, and not as an option or a command. */
+function shellWord(folder: string): string {
+  const path = folder.replace(/^-/, './-');
+  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,32 @@
+# Edit this, or draft a contract from files of your own: rowgate infer FILE
+# Every type, rule and setting is in node_modules/rowgate/docs/contracts.md
+apiVersion: v3.1.0
+kind: DataContract
+id: orders
+version: 1.0.0 # A published version never changes: raise it with each edit that you deploy.
+status: active
+team:
+  name: Checkout # Who is named in alerts.
+
+schema:
+  - name: orders # The dataset. Its files go under orders/ in the landing bucket.
+    logicalType: object
+    properties:
+      - name: order_id
+        logicalType: integer
+        primaryKey: true
+      - name: email
+        logicalType: string
+        classification: restricted # Its cells stay out of receipts, logs and alerts.
+        logicalTypeOptions: { format: email }
+      - name: amount
+        logicalType: number
+        physicalType: decimal(12,2)
+        required: true
+        logicalTypeOptions: { minimum: 0 }
+      - name: created_at
+        logicalType: timestamp
+        required: true
+
+slaProperties:
+  - { property: frequency, value: 1, unit: day } # The owner hears if no file comes for longer.
