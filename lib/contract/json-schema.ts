@@ -71,8 +71,16 @@ export function compileJsonSchema(schema: object): (value: unknown) => string | 
   const compiler = ajv.create(draftOf($schema), options);
   for (const own of [multipleOf, ...comparisons]) compiler.removeKeyword(String(own.keyword)).addKeyword(own);
   const validate = compiler.compile(rest);
-  // With anyOf and its kin, the last error is the one that sums up the branches.
-  return (value) => (validate(value) ? undefined : reason(validate.errors?.at(-1) as ErrorObject));
+  return (value) => {
+    try {
+      // With anyOf and its kin, the last error is the one that sums up the branches.
+      return validate(value) ? undefined : reason(validate.errors?.at(-1) as ErrorObject);
+    } catch (error) {
+      // A pattern or a format can run out of stack on megabytes of text. What was not checked has not passed.
+      if (error instanceof RangeError) return 'is too long or too deep to be checked';
+      throw error;
+    }
+  };
 }
 
 function draftOf(uri: unknown = '2020-12'): Parameters<typeof ajv.create>[0] {

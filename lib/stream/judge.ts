@@ -1,10 +1,12 @@
 /** From a message to the contract that it asks for, and that contract's verdict. */
+
 import type { Contract } from '../contract/model.ts';
 import { lifecycleFindings } from '../engine/lifecycle.ts';
 import type { Store } from '../gate/ports.ts';
 import type { Terms } from '../gate/receipt.ts';
 import { liveTerms, readCurrent } from '../gate/registry.ts';
 import { createValidator, type Validator, type Violation } from '../validator/index.ts';
+import { withoutBom } from '../validator/json.ts';
 import type { Message } from './message.ts';
 
 export const SCHEMA_VERSION = 'schema_version';
@@ -72,7 +74,7 @@ function majorOf({ attributes }: Message, event: unknown): number | undefined {
 
 function parsed(body: string): unknown {
   try {
-    return JSON.parse(body);
+    return JSON.parse(withoutBom(body));
   } catch {
     return undefined;
   }

@@ -3,7 +3,7 @@ import type { Contract, Dataset, Field, RowRule, Rule } from '../contract/model.
 import { readContract } from '../contract/parse.ts';
 import { diagnosisOf } from './diagnosis.ts';
 import { fastPassOf } from './fast-pass.ts';
-import { fromText, fromValue, LIMITS, Unreadable } from './json.ts';
+import { fromText, fromValue, LIMITS, Unreadable, withoutBom } from './json.ts';
 import { recordReader } from './reading.ts';
 import type { UncheckedRule, Validator, ValidatorOptions, Verdict } from './types.ts';
 
@@ -31,8 +31,9 @@ export function createValidator(contract: string | Contract | object, options: V
       return refused(error);
     }
   };
-  const json = (text: string): Verdict => {
+  const json = (given: string): Verdict => {
     try {
+      const text = withoutBom(given);
       const value = parsed(text);
       return isAllOf(text, value) ? validate(value) : diagnose(read(fromText(text)));
     } catch (error) {

@@ -58,11 +58,17 @@ export function fromValue(given: unknown, depth = 0): Json | undefined {
   return { entries };
 }
 
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]|[^\s,:[\]{}]+/g;
+/** As at the start of a file, one byte order mark is passed over. */
+export const withoutBom = (text: string): string => (text.startsWith('\ufeff') ? text.slice(1) : text);
+
+const TOKEN = /"[^"]*"|[[\]{}]|[^\s,:[\]{}]+/g;
+
+/** Leaves no quote inside a string. A pattern that stepped over escapes would take stack for each of them. */
+const respelled = (text: string): string => text.replaceAll('\\\\', '\\u005c').replaceAll('\\"', '\\u0022');
 
 /** `text` must be JSON, as `JSON.parse` has found. */
 export function fromText(text: string): Json {
-  const tokens = text.match(TOKEN) ?? [];
+  const tokens = respelled(text).match(TOKEN) ?? [];
   let at = 0;
   const string = (token: string): string => wellFormed(token.includes('\\') ? JSON.parse(token) : token.slice(1, -1));
   const until = <Item>(closer: string, depth: number, read: (depth: number) => Item): Item[] => {

@@ -1,22 +1,27 @@
 /** A contract's patterns in JavaScript, where no value may make one backtrack for long. */
 import { RE2JS } from 're2js';
-import type { ValueTest } from '../contract/model.ts';
+import type { Pattern, ValueTest } from '../contract/model.ts';
 
 /** How many ways through a pattern JavaScript's own matcher may have to try. */
 const MAX_PATHS = 1e6;
+/** It also takes stack for each repeat of a group, and runs out after a few million. */
+const LONGEST_FORMAT = 2 ** 20;
 
-export function matcherOf({ kind, pattern }: Extract<ValueTest, { kind: 'pattern' | 'format' }>) {
-  // The named formats are written so that they never have two ways to go on.
-  if (kind === 'format') return tester(new RegExp(pattern.source));
+type Matcher = (text: string) => boolean;
+
+export function matcherOf({ kind, pattern }: Extract<ValueTest, { kind: 'pattern' | 'format' }>): Matcher {
+  if (kind === 'format') return formatMatcher(pattern);
   const linear = RE2JS.compile(pattern.re2);
   const longest = longestSafe(pattern.re2);
-  if (longest < 1) return tester(linear);
+  if (longest < 1) return (text) => linear.test(text);
   const native = new RegExp(pattern.re2.replace(/\\x(?=\{)|\\(\W)/g, inJavaScript), 'u');
-  return (text: string): boolean => (text.length <= longest ? native.test(text) : linear.test(text));
+  return (text) => (text.length <= longest ? native.test(text) : linear.test(text));
 }
 
-function tester(regex: { test(text: string): boolean }): (text: string) => boolean {
-  return (text) => regex.test(text);
+/** The named formats are written so that they never have two ways to go on. */
+function formatMatcher({ source, re2 }: Pattern): Matcher {
+  const native = new RegExp(source);
+  return (text) => (text.length <= LONGEST_FORMAT ? native : RE2JS.compile(re2)).test(text);
 }
 
 /** The `u` flag forbids most escaped punctuation. */

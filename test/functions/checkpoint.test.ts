@@ -94,6 +94,13 @@ describe('with a contract', () => {
     expect([bodies('rejects'), rules()]).toEqual([odd, odd.map(() => ['malformed'])]);
   });
 
+  test('a byte order mark hides neither an event nor its version', async () => {
+    const good = `\ufeff${GOOD}`;
+    await invoke(good, '\ufeff{"id":1,"amount":5,"schema_version":9}');
+    expect(bodies('validated')).toEqual([good]);
+    expect(rules()).toEqual([['schemaVersion']]);
+  });
+
   test('schema_version picks the major: the attribute, else the field, else the default', async () => {
     await publish(contractOf({ version: '2.0.0', minimum: 10 }));
     const field = (schema_version) => ({ id: 1, amount: 5, schema_version });

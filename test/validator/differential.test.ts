@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { createValidator } from '../../lib/validator/index.ts';
-import { jsonl, judge } from '../engine/harness.ts';
+import { contractOf, jsonl, judge } from '../engine/harness.ts';
 import { generator } from './random.ts';
 
 // For a longer hunt: VALIDATOR_SEEDS=500 npx vitest run test/validator/differential
@@ -67,4 +67,14 @@ test('those records were clean often, and broke rules of every kind', () => {
   const kinds = `type required malformed extraColumn precision enum pattern format minimum exclusiveMaximum multipleOf
     minLength maxItems uniqueItems minProperties nullValues missingValues invalidValues jsonSchema`;
   expect(kinds.split(/\s+/).filter((rule) => !seen.rules.has(rule))).toEqual([]);
+});
+
+test('both refuse a value that is too long for a JSON Schema, and go on', async () => {
+  const quality = [{ type: 'custom', engine: 'json-schema', implementation: { pattern: '^(a|b)*$' } }];
+  const contract = contractOf([{ name: 'a', logicalType: 'string', quality }]);
+  const records = [{ a: 'a'.repeat(10_000_000) }, { a: 'ab' }];
+  const engine = await judge(contract, jsonl(...records));
+  expect(engine.errors).toEqual({ 1: ['jsonSchema:a'] });
+  expect(engine.said).toContain('too long');
+  expect(records.map(createValidator(contract)).map(({ errors }) => errors.map(label))).toEqual([['jsonSchema:a'], []]);
 });

@@ -114,6 +114,10 @@ describe('text', () => {
     ['{"id":1,"id":1}', ['malformed']],
     ['{"id":1}{"id":2}', ['malformed']],
     ['', ['malformed']],
+    ['\ufeff{"id":1}', []],
+    ['\ufeff{"id": "1"}', ['type:id']],
+    ['\ufeff\ufeff{"id":1}', ['malformed']],
+    [String.raw`{"more": ["\\", "\"]", "\\\",{"], "id": "1"}`, ['type:id']],
   ])('%s', (text, expected) => expect(labels(validate.json(text))).toEqual(expected));
 
   test('past a limit is too large', () => {
@@ -132,5 +136,26 @@ describe('text', () => {
   test('cannot make a pattern backtrack without end', () => {
     const text = `${'a'.repeat(20_000)}!`;
     expect(labels(validate({ word: text, line: text }))).toEqual(['pattern:word', 'pattern:line']);
+  });
+});
+
+describe('a string of 10 MB', () => {
+  const long = (piece) => piece.repeat(10_000_000 / piece.length);
+
+  test('may be all escapes', () => {
+    const validate = validatorOf([{ name: 'a', logicalType: 'string', logicalTypeOptions: { maxLength: 4_999_999 } }]);
+    expect(labels(validate.json(`{"a":"${long('\\n')}"}`))).toEqual(['maxLength:a']);
+  });
+
+  test.each(
+    [
+      ['email', `${long('a.')}a@example.com`],
+      ['uri', `data:${long('a')}`],
+      ['byte', long('QUJD')],
+    ].map(([format, text]) => ({ format, text })),
+  )('is held to the format $format', ({ format, text }) => {
+    const validate = validatorOf([{ name: 'a', logicalType: 'string', logicalTypeOptions: { format } }]);
+    expect(labels(validate({ a: text }))).toEqual([]);
+    expect(labels(validate({ a: ` ${text}` }))).toEqual(['format:a']);
   });
 });
