@@ -3,7 +3,7 @@ import { Argument, Option } from 'commander';
 import type { Store } from '../gate/ports.ts';
 import type { Receipt } from '../gate/receipt.ts';
 import { receiptByPrefix } from '../recovery/find.ts';
-import { openLake } from './lake.ts';
+import { existingLake } from './lake.ts';
 import { withProgress } from './progress.ts';
 import { colors } from './terminal.ts';
 
@@ -15,7 +15,8 @@ export interface BatchOptions {
   readonly json?: boolean;
 }
 
-export const batchArgument = (): Argument => new Argument('<batch>', "a batch's id, or the start of it");
+export const batchArgument = (): Argument =>
+  new Argument('<batch>', "a batch's id from rowgate batches, or the start of it");
 
 export const datasetOption = (): Option => new Option('--dataset <name>', 'look only there, which is faster');
 
@@ -25,6 +26,6 @@ export const dryRunNote = (dryRun: boolean | undefined): string[] =>
   dryRun ? [colors.dim('dry run: nothing was written')] : [];
 
 export async function namedBatch(id: string, options: BatchOptions): Promise<{ lake: Store; receipt: Receipt }> {
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   return { lake, receipt: await withProgress('finding the batch', () => receiptByPrefix(lake, id, options.dataset)) };
 }

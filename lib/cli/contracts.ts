@@ -1,15 +1,11 @@
-import { isUtf8 } from 'node:buffer';
-import { createReadStream, statSync } from 'node:fs';
-import { buffer } from 'node:stream/consumers';
 import { tableClash } from '../contract/athena.ts';
 import type { Contract, Problem } from '../contract/model.ts';
-import { readContract } from '../contract/parse.ts';
+import { type Reading, readContract } from '../contract/parse.ts';
 import type { Variables } from '../contract/variables.ts';
 import { lintSql } from '../engine/bind.ts';
+import { mistaken } from './mistaken.ts';
+import { MAX_CONTRACT_MIB, readText } from './readable.ts';
 import { harmless } from './terminal.ts';
-
-/** A data file given in a contract's place is not read into memory. */
-const MAX_CONTRACT_BYTES = 2 ** 20;
 
 export interface Linted {
   readonly file: string;
@@ -54,12 +50,14 @@ export function problemLine(
   return `${harmless(file)}:${line}: ${paint(severity)}: ${harmless(message)}`;
 }
 
-async function readContractFile(file: string, variables?: Variables): Promise<Omit<Linted, 'file'>> {
-  if (statSync(file).isDirectory()) throw new Error(`${file} is a folder; give one contract file`);
-  const bytes = await buffer(createReadStream(file, { end: MAX_CONTRACT_BYTES }));
-  if (bytes.length > MAX_CONTRACT_BYTES) return { problems: [fileError('a contract is at most 1 MiB')] };
-  if (!isUtf8(bytes)) return { problems: [fileError('a contract is YAML or JSON in UTF-8, and this is not UTF-8')] };
-  return readContract(bytes.toString(), { variables });
+async function readContractFile(file: string, variables?: Variables): Promise<Reading> {
+  const { text, fault } = await readText(file, MAX_CONTRACT_MIB);
+  const reading: Reading =
+    text === undefined
+      ? { problems: [fileError(`this file ${fault}, so it cannot be a contract`)] }
+      : readContract(text, { variables });
+  const mistake = !reading.contract && mistaken(file, text);
+  return mistake ? { problems: [fileError(mistake)] } : reading;
 }
 
 function definedBefore({ datasets, version }: Contract, earlier: readonly Linted[]): Problem[] {

@@ -3,7 +3,7 @@ import type { KeyObject } from 'node:crypto';
 import { type Command, InvalidArgumentError } from 'commander';
 import { maskKeyFrom } from '../engine/mask.ts';
 import type { Limits } from '../engine/types.ts';
-import { parseSize } from './options.ts';
+import { memoryOption, parseSize } from './options.ts';
 
 /** Never an argument, which other users of the machine and the shell's history would see. */
 const SECRET_VARIABLE = 'ROWGATE_MASK_SECRET';
@@ -27,11 +27,13 @@ export function addEngineOptions(command: Command): Command {
 
 export function addLimitOptions(command: Command): Command {
   return command
-    .option('--memory-limit <size>', 'what the engine may hold in memory, such as 600MB', parseSize)
+    .optionsGroup('Limits:')
+    .addOption(memoryOption())
     .option('--max-file-size <size>', 'reject a file that is larger after decompression (default: none)', parseSize)
     .option('--max-record-size <size>', 'reject a file with a larger record (default: 16MiB)', parseRecordSize)
     .option('--max-columns <count>', 'reject a file with more columns (default: 2000)', upTo(MOST.columns))
-    .option('--max-depth <count>', 'reject a file with more levels of nesting (default: 32)', upTo(MOST.depth));
+    .option('--max-depth <count>', 'reject a file with more levels of nesting (default: 32)', upTo(MOST.depth))
+    .optionsGroup('Options:');
 }
 
 export function engineSettings(options: EngineOptions): { limits: Partial<Limits>; maskKey?: KeyObject } {

@@ -13,6 +13,11 @@ export function complain(message: string): void {
   process.stderr.write(`rowgate: ${message.split('\n').map(harmless).join('\n')}\n`);
 }
 
+/** Lists what a conversion left out, if anything. */
+export function complainOfLosses(heading: string, losses: readonly string[]): void {
+  if (losses.length > 0) complain([heading, ...losses.map((loss) => `  ${harmless(loss)}`)].join('\n'));
+}
+
 /** An error in plain words. */
 export function explain(error: unknown): string {
   if (!(error instanceof Error)) return String(error);

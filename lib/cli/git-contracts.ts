@@ -1,35 +1,68 @@
 /** Contracts as a Git revision has them. */
 import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import type { Contract } from '../contract/model.ts';
 import { fillVariables, type Variables } from '../contract/variables.ts';
 import { usableContract } from '../gate/registry.ts';
 import { isContractPath } from './contract-files.ts';
 import { explain } from './exit.ts';
+import { mistaken } from './mistaken.ts';
 
 const MAX_OUTPUT_BYTES = 2 ** 26;
 
-/** `location` is `git:REF:PATH`, where `REF:PATH` is as Git reads it, and names a file or a folder. */
+/** `location` is `git:REF:PATH`, where `REF:PATH` is as Git reads it. Empty if the revision has none at that path. */
 export async function contractsInGit(location: string, variables: Variables = {}): Promise<Contract[]> {
-  const object = /^git:([^-:][^:]*:.*)$/s.exec(location)?.[1];
-  if (!object) throw new Error(`${location} is not git:REF:PATH, such as git:main:contracts`);
-  const git = (...args: string[]): Promise<string> =>
-    promisify(execFile)('git', args, { maxBuffer: MAX_OUTPUT_BYTES }).then(
-      ({ stdout }) => stdout,
-      (cause) => {
-        const why = cause.stderr?.trim().replace(/^fatal: /, '') || explain(cause);
-        throw new Error(`cannot read ${location}: ${why}`, { cause });
-      },
-    );
-  const read = async (blob: string, name: string): Promise<Contract> =>
-    usableContract(fillVariables(await git('cat-file', 'blob', blob), variables), name);
+  const { ref, path } = partsOf(location);
+  const find = async (name: string): Promise<string> =>
+    (await git(location, 'rev-parse', '--verify', '--quiet', name)).trim();
+  const read = async (blob: string, name: string): Promise<Contract> => {
+    const text = fillVariables(await git(location, 'cat-file', 'blob', blob), variables);
+    try {
+      return usableContract(text, name);
+    } catch (cause) {
+      const mistake = mistaken(name, text);
+      throw mistake ? new Error(`${name}: ${mistake}`, { cause }) : cause;
+    }
+  };
 
-  if ((await git('cat-file', '-t', object)).trim() !== 'tree') return [await read(object, location)];
-  const listing = await git('ls-tree', '-r', '-z', '--full-tree', object);
-  const contracts: Contract[] = [];
-  for (const [, blob = '', path = ''] of listing.matchAll(/\d+ blob (\w+)\t([^\0]*)\0/g)) {
-    if (isContractPath(path)) contracts.push(await read(blob, `${location.replace(/\/$/, '')}/${path}`));
+  if (!(await find(`${ref}^{tree}`))) {
+    throw new Error(`cannot read ${location}: Git has no revision ${ref}; check its name, or fetch it`);
   }
-  if (contracts.length === 0) throw new Error(`${location} holds no contracts (*.yaml, *.yml or *.json)`);
+  const object = await find(`${ref}:${path}`);
+  if (!object) return [];
+  if ((await git(location, 'cat-file', '-t', object)).trim() !== 'tree') return [await read(object, location)];
+  const listing = await git(location, 'ls-tree', '-r', '-z', '--full-tree', object);
+  const contracts: Contract[] = [];
+  for (const [, blob = '', inner = ''] of listing.matchAll(/\d+ blob (\w+)\t([^\0]*)\0/g)) {
+    if (isContractPath(inner)) contracts.push(await read(blob, `${location.replace(/\/$/, '')}/${inner}`));
+  }
   return contracts;
+}
+
+/** Tells a path that was added since its revision from a mistyped one: `later` names it, or the working tree has it. */
+export async function existsLater(location: string, later: string): Promise<boolean> {
+  const { path } = partsOf(location);
+  if (later.startsWith('git:') && partsOf(later).path === path) return true;
+  const top = /^\.\.?\//.test(path) ? '' : (await git(location, 'rev-parse', '--show-cdup')).trim();
+  return existsSync(join(top, path));
+}
+
+function partsOf(location: string): { ref: string; path: string } {
+  const [, ref, path = ''] = /^git:([^-:][^:]*):(.*)$/s.exec(location) ?? [];
+  if (!ref) throw new Error(`${location} is not git:REF:PATH, such as git:main:contracts`);
+  return { ref, path };
+}
+
+function git(location: string, ...args: string[]): Promise<string> {
+  return promisify(execFile)('git', args, { maxBuffer: MAX_OUTPUT_BYTES }).then(
+    ({ stdout }) => stdout,
+    (cause) => {
+      // How --quiet says that nothing has that name.
+      if (cause.code === 1 && !cause.stderr) return '';
+      const why = cause.stderr?.trim().replace(/^fatal: /, '') || explain(cause);
+      throw new Error(`cannot read ${location}: ${why}`, { cause });
+    },
+  );
 }

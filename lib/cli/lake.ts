@@ -1,8 +1,12 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { keys } from '../gate/keys.ts';
 import type { Store } from '../gate/ports.ts';
+import { publishedDatasets } from '../gate/registry.ts';
 import { folderStore } from '../local/folder-store.ts';
 import { explain } from './exit.ts';
 
-/** `location` has been through `parseLake`. The AWS SDK is loaded only for a bucket. */
+/** For a command that may start a lake. `location` has been through `parseLake`. Only a bucket loads the AWS SDK. */
 export async function openLake(location: string): Promise<Store> {
   const bucket = /^s3:\/\/([^/]+)/.exec(location)?.[1];
   // The SDK's notice about its future releases says nothing about this one, and would precede every message.
@@ -11,10 +15,34 @@ export async function openLake(location: string): Promise<Store> {
   return namingFaults(store, location);
 }
 
+/** For every other command: a mistyped folder must not read as a lake where nothing has happened. */
+export async function existingLake(location: string): Promise<Store> {
+  const lake = await openLake(location);
+  if (!lake.pathOf || existsSync(join(location, keys.ledger)) || (await publishedDatasets(lake)).length > 0)
+    return lake;
+  // An empty folder is a new lake, as an empty bucket is.
+  const found = existsSync(location);
+  if (found && readdirSync(location).length === 0) return lake;
+  const why = found ? 'it has no ledger and no published contract' : 'there is no such folder';
+  throw new Error(`${location} is no lake: ${why}; give the one that rowgate publish or check --out wrote to`);
+}
+
+/** By the name of the AWS SDK's error. */
+const REMEDIES: Readonly<Record<string, string>> = {
+  CredentialsProviderError: 'set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or log in again',
+  ExpiredToken: 'log in again',
+  AccessDenied: 'aws sts get-caller-identity shows whose credentials these are',
+  NoSuchBucket: "give the bucket in the stack's output GateLakeBucket",
+};
+
 /** "Access Denied" alone does not say what was denied. */
 function namingFaults(store: Store, location: string): Store {
   const fault = (cause: unknown): never => {
-    throw new Error(`cannot use the lake ${location}: ${explain(cause)}`, { cause });
+    const what = explain(cause);
+    // The SDK's error for this has no name of its own.
+    const remedy = what === 'Region is missing' ? 'set AWS_REGION' : REMEDIES[(cause as Error).name];
+    const message = remedy ? `${what.replace(/\.$/, '')}; ${remedy}` : what;
+    throw new Error(`cannot use the lake ${location}: ${message}`, { cause });
   };
   const methods = Object.entries(store).map(([name, method]) => [
     name,

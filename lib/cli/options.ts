@@ -1,5 +1,5 @@
 /** Options that mean the same in every command, and the parsers of their values. */
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Variables } from '../contract/variables.ts';
 
 export const lakeOption = (): Option =>
@@ -10,7 +10,14 @@ export const jsonOption = (what: string): Option => new Option('--json', `print 
 export const nowOption = (meaning: string): Option =>
   new Option('--now <time>', `${meaning}, such as 2026-01-15T06:00:00Z`).argParser(parseTime);
 
-export const dryRunOption = (): Option => new Option('--dry-run', 'say what would happen, and write nothing');
+export const sinceOption = (): Option =>
+  new Option('--since <time>', 'only what arrived then or later, such as 2026-01-15').argParser(parseTime);
+
+export const dryRunOption = (meaning = 'say what would happen, and write nothing'): Option =>
+  new Option('--dry-run', meaning);
+
+export const memoryOption = (): Option =>
+  new Option('--memory-limit <size>', 'what the engine may hold in memory, such as 600MB').argParser(parseSize);
 
 export const varOption = (): Option =>
   new Option('--var <name=value>', 'the value of a variable in a contract; may be repeated').argParser(addVariable);
@@ -18,6 +25,14 @@ export const varOption = (): Option =>
 /** For `addHelpText('after', …)`. */
 export function examples(...commandLines: readonly string[]): string {
   return ['\nExamples:', ...commandLines.map((line) => `  rowgate ${line}`)].join('\n');
+}
+
+/** A command that has one subcommand shows that one's help as well. */
+export function soleSubcommand(parent: Command, name: string, ...commandLines: readonly string[]): Command {
+  const usage = examples(...commandLines);
+  const subcommand = parent.command(name).addHelpText('after', usage);
+  parent.addHelpText('after', () => `\n${subcommand.helpInformation()}${usage}`);
+  return subcommand;
 }
 
 export function parseLake(text: string): string {
@@ -31,6 +46,12 @@ export function parseMajor(text: string): number {
   const digits = /^v?(0|[1-9]\d*)$/.exec(text)?.[1];
   if (!digits) throw new InvalidArgumentError('Give a major, such as v2.');
   return Number(digits);
+}
+
+export function parsePercent(text: string): number {
+  const percent = Number(/^(\d+(?:\.\d+)?|\.\d+)%?$/.exec(text)?.[1]);
+  if (percent <= 100) return percent;
+  throw new InvalidArgumentError('Give a percentage from 0 to 100, such as 0.5.');
 }
 
 function addVariable(text: string, earlier: Variables = {}): Variables {

@@ -1,12 +1,12 @@
 /** What the commands that change a lake's contracts share. */
 import type { Command } from 'commander';
-import type { Placement, Publication } from '../gate/registry.ts';
 import { Refused } from '../gate/registry-gate.ts';
 import type { Move } from '../gate/registry-moves.ts';
+import type { Placement, Publication } from '../gate/registry-placement.ts';
 import { dryRunNote } from './batch.ts';
 import { updateTables } from './catalog.ts';
 import { CONTRACT_BROKEN, complain, exitWith } from './exit.ts';
-import { openLake } from './lake.ts';
+import { existingLake } from './lake.ts';
 import { clockAt, dryRunOption, jsonOption, lakeOption, nowOption } from './options.ts';
 import { table } from './table.ts';
 import { colors, harmless, print, printJson } from './terminal.ts';
@@ -31,8 +31,9 @@ export async function change(
   verb: string,
   { lake: location, json, now, dryRun }: ChangeOptions,
   make: (setting: Omit<Move, 'dataset'>) => Promise<Publication | Publication[]>,
+  open = existingLake,
 ): Promise<void> {
-  const lake = await openLake(location);
+  const lake = await open(location);
   try {
     const publications = [await make({ lake, dryRun, now: clockAt(now)() })].flat();
     const row = (publication: Publication): string[] => {
@@ -43,11 +44,8 @@ export async function change(
     if (json) for (const publication of publications) printJson({ ...publication, dryRun });
     else print([...table(publications.map(row)), ...dryRunNote(dryRun)]);
     publications.forEach(warnOfConsumers);
-    if (!dryRun)
-      await updateTables(
-        publications.map(({ dataset }) => dataset),
-        lake,
-      );
+    const datasets = publications.map(({ dataset }) => dataset);
+    if (!dryRun) await updateTables(datasets, lake);
   } catch (error) {
     if (!(error instanceof Refused)) throw error;
     complain(error.message);

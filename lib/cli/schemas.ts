@@ -1,24 +1,17 @@
 /** Files of other schema languages, as contracts. */
-import { isUtf8 } from 'node:buffer';
-import { createReadStream, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { basename } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { type SchemaFormat, schemaFormat } from '../contract/import/formats.ts';
 import type { Contract, Problem } from '../contract/model.ts';
 import { readContract } from '../contract/parse.ts';
 import { lintSql } from '../engine/bind.ts';
-import { complain, explain } from './exit.ts';
+import { complainOfLosses, explain } from './exit.ts';
+import { isData, isOdcs } from './mistaken.ts';
+import { MAX_CONTRACT_MIB, readText } from './readable.ts';
 
 const MAX_MIB = 8;
 
-/** The text, or else why this file can hold no schema. */
-async function readSchemaFile(file: string): Promise<string | Error> {
-  if (statSync(file).isDirectory()) return new Error(`${file} is a folder; give one file`);
-  const bytes = await buffer(createReadStream(file, { end: MAX_MIB * 2 ** 20 }));
-  if (bytes.length > MAX_MIB * 2 ** 20)
-    return new Error(`${file} is over ${MAX_MIB} MiB; give the schema without data`);
-  return isUtf8(bytes) ? new TextDecoder().decode(bytes) : new Error(`${file} is not UTF-8`);
-}
+const withoutMark = (text: string): string => text.replace(/^\ufeff/, '');
 
 export async function lintText(text: string): Promise<Problem[]> {
   const { contract, problems } = readContract(text);
@@ -29,13 +22,18 @@ export async function lintText(text: string): Promise<Problem[]> {
 async function convert(file: string, text: string, format: SchemaFormat, dataset?: string): Promise<string> {
   const { importSchema } = await import('../contract/import/index.ts');
   const name = basename(file).replace(/(\.schema)?\.[^.]*$/i, '');
-  const { text: contract, losses } = await importSchema(text, { format, name, dataset, lint: lintText }).catch(
-    (cause) => {
-      throw new Error(`cannot import ${file}: ${explain(cause)}`, { cause });
-    },
+  const { text: contract, losses } = await importSchema(withoutMark(text), {
+    format,
+    name,
+    dataset,
+    lint: lintText,
+  }).catch((cause) => {
+    throw new Error(`cannot import ${file}: ${explain(cause)}`, { cause });
+  });
+  complainOfLosses(
+    `not carried over from ${file}:`,
+    losses.map((loss) => loss.replaceAll('\n', ' ')),
   );
-  const lines = losses.map((loss) => `  ${loss.replaceAll('\n', ' ')}`);
-  if (lines.length > 0) complain([`not carried over from ${file}:`, ...lines].join('\n'));
   return contract;
 }
 
@@ -43,20 +41,25 @@ export async function importFile(
   file: string,
   { from, dataset }: { from?: SchemaFormat; dataset?: string },
 ): Promise<string> {
-  const text = await readSchemaFile(file);
-  if (text instanceof Error) throw text;
-  const format = from ?? schemaFormat(file, text);
-  if (!format)
-    throw new Error(`${file} does not look like JSON Schema, Avro, Protobuf, SQL or dbt; say which with --from`);
-  return convert(file, text, format, dataset);
+  const read = await readText(file, MAX_MIB);
+  const format = from ?? (read.text === undefined ? undefined : schemaFormat(file, withoutMark(read.text)));
+  if (!format && isData(file, read.text)) throw new Error(`${file} is data; rowgate infer drafts a contract from it`);
+  if (read.text === undefined) throw new Error(`${file} ${read.fault}; give the schema as text, without data`);
+  if (!format) {
+    throw new Error(
+      isOdcs(read.text)
+        ? `${file} is an ODCS contract already; rowgate export converts the other way`
+        : `${file} does not look like JSON Schema, Avro, Protobuf, SQL or dbt; say which with --from`,
+    );
+  }
+  return convert(file, read.text, format, dataset);
 }
 
 /** Nothing if the file is in none of the other languages, and so is to be read as ODCS. */
 export async function importedContract(file: string, dataset?: string): Promise<Contract | undefined> {
-  // A pipe can be read only once, and a large file is most likely data in a contract's place.
-  const stats = statSync(file);
-  const text = stats.isFile() && stats.size <= 2 ** 20 ? await readSchemaFile(file) : undefined;
-  if (typeof text !== 'string' || /^apiVersion:/m.test(text)) return undefined;
-  const format = schemaFormat(file, text);
+  // A pipe can be read only once.
+  const { text } = statSync(file).isFile() ? await readText(file, MAX_CONTRACT_MIB) : {};
+  if (text === undefined || isOdcs(text) || isData(file, text)) return undefined;
+  const format = schemaFormat(file, withoutMark(text));
   return format && readContract(await convert(file, text, format, dataset)).contract;
 }

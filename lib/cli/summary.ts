@@ -10,7 +10,7 @@ import { colors, counted, cut, grouped, harmless, severityColors } from './termi
 const EXAMPLES = 3;
 const NAME_LENGTH = 32;
 const VALUE_LENGTH = 60;
-const MESSAGE_LENGTH = 400;
+export const MESSAGE_LENGTH = 400;
 const ROWS_COLUMN = 3;
 const EXAMPLE_INDENT = ' '.repeat(9);
 
@@ -70,9 +70,11 @@ function findingCells({ severity, rule, column, rows, message }: Finding): strin
 }
 
 /** Quoted, so that spaces and an empty string show, and null differs from "null". */
+export const shownValue = (value: Example['value']): string =>
+  value === undefined ? '' : JSON.stringify(value && cut(value, VALUE_LENGTH));
+
 function exampleCells({ row, value }: Example): string[] {
-  const shown = value === undefined ? '' : JSON.stringify(value && cut(value, VALUE_LENGTH));
-  return [colors.dim(`row ${row}`), harmless(shown)];
+  return [colors.dim(`row ${row}`), harmless(shownValue(value))];
 }
 
 function outputRows({ dataset, batch, outputs }: Receipt, lake: Store): string[][] {

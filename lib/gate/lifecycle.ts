@@ -1,35 +1,13 @@
-/** What the producer of a major that is on its way out is owed: notice, and reminders. */
-import { DAY_MS, lastMoment } from '../contract/lifecycle.ts';
-import type { Dataset, Owner } from '../contract/model.ts';
+/** The reminder that a deprecated major still gets data. */
+import type { Owner } from '../contract/model.ts';
 import { type Alert, line, lines, nextLines, ownerLines } from './alert.ts';
 import type { Announcement, Store } from './ports.ts';
-import { timestamp } from './receipt.ts';
 import { majorIn } from './registry-current.ts';
 
 export interface Reminder {
   /** The batch that brought it on. */
   readonly id: string;
   readonly alert: Alert;
-}
-
-/**
- * Why `next` may not take the place of `live`. The longest notice that any of `promised` gave still holds, so that
- * it cannot be shortened first. An end that stays or moves later needs none.
- */
-export function shortNotice(
-  next: Dataset,
-  live: Dataset | undefined,
-  promised: readonly Dataset[],
-  now: Date,
-): string | undefined {
-  const [end, before] = [next.settings.endOfLife, live?.settings.endOfLife];
-  if (!end || (before && lastMoment(before) <= lastMoment(end))) return undefined;
-  const days = Math.max(...[next, ...promised].map(({ settings }) => settings.noticeDays ?? 0));
-  const earliest = now.getTime() + days * DAY_MS;
-  if (days === 0 || lastMoment(end) >= earliest) return undefined;
-  const day = new Date(earliest);
-  const remedy = Number.isNaN(day.getTime()) ? '' : ` The earliest date is ${timestamp(day).split('T')[0]}.`;
-  return `its endOfLife, ${end}, gives producers less notice than noticeDays, which is ${days}.${remedy}`;
 }
 
 /** Undefined unless a file was sent to a deprecated major. */

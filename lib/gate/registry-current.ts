@@ -33,6 +33,11 @@ export interface Shadow {
 
 export type VersionState = 'live' | 'superseded' | 'rolledBack' | 'shadow' | 'dropped';
 
+/** What stands in for a `current.json` that is not stored. */
+export function unpublished(dataset: string): Current {
+  return { format: 1, dataset, firstPublishedAt: '', defaultMajor: 0, majors: {}, versions: [] };
+}
+
 export const majorIn = (version: string): number => Number.parseInt(version, 10);
 
 export const listing = ({ versions }: Current, version: string): Listed | undefined =>

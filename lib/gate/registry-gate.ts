@@ -2,10 +2,13 @@
 import compareVersions from 'semver/functions/compare-build.js';
 import type { Consumer } from '../contract/diff/consumers.ts';
 import { type Review, review } from '../contract/diff/review.ts';
-import type { Contract } from '../contract/model.ts';
-import { shortNotice } from './lifecycle.ts';
-import type { Terms } from './receipt.ts';
+import { DAY_MS, lastMoment } from '../contract/lifecycle.ts';
+import type { Contract, Dataset } from '../contract/model.ts';
+import { readConsumers } from './consumers.ts';
+import type { Store } from './ports.ts';
+import { type Terms, timestamp } from './receipt.ts';
 import { type Current, inForce, type Listed, majorIn } from './registry-current.ts';
+import { publishedTerms } from './registry-read.ts';
 
 /** The change breaks a promise. */
 export class Refused extends Error {}
@@ -16,9 +19,21 @@ export interface Setting {
   readonly now: Date;
 }
 
+/** `offered` are versions that may not be stored yet. */
+export async function settingOf(
+  lake: Store,
+  dataset: string,
+  now: Date,
+  offered: readonly Terms[] = [],
+): Promise<Setting> {
+  const load: Setting['load'] = async (listed) =>
+    offered.find(({ contract }) => contract.sha256 === listed.sha256) ?? publishedTerms(lake, dataset, listed);
+  return { load, now, consumers: await readConsumers(lake, dataset) };
+}
+
 /**
  * Holds a version to those before it. One that comes late is also held to those after it, so that publishers who
- * race meet the same gate in either order.
+ * race meet the same review in either order.
  */
 export async function examine(terms: Terms, current: Current, setting: Setting): Promise<Review> {
   const { contract, dataset } = terms;
@@ -58,6 +73,26 @@ export async function noticeRefusals(terms: Terms, current: Current, { load, now
   const promised = own.map((older) => older.dataset);
   const fault = shortNotice(dataset, promised.at(-1), promised, now);
   return fault ? [`${dataset.name} ${contract.version}: ${fault}`] : [];
+}
+
+/**
+ * Why `next` may not take the place of `live`. The longest notice that any of `promised` gave still holds, so that
+ * it cannot be shortened first. An end that stays or moves later needs none.
+ */
+function shortNotice(
+  next: Dataset,
+  live: Dataset | undefined,
+  promised: readonly Dataset[],
+  now: Date,
+): string | undefined {
+  const [end, before] = [next.settings.endOfLife, live?.settings.endOfLife];
+  if (!end || (before && lastMoment(before) <= lastMoment(end))) return undefined;
+  const days = Math.max(...[next, ...promised].map(({ settings }) => settings.noticeDays ?? 0));
+  const earliest = now.getTime() + days * DAY_MS;
+  if (days === 0 || lastMoment(end) >= earliest) return undefined;
+  const day = new Date(earliest);
+  const remedy = Number.isNaN(day.getTime()) ? '' : ` The earliest date is ${timestamp(day).split('T')[0]}.`;
+  return `its endOfLife, ${end}, gives producers less notice than noticeDays, which is ${days}.${remedy}`;
 }
 
 export function refuseIfAny(refusals: readonly string[]): void {

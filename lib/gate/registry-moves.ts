@@ -1,11 +1,8 @@
 /** Moving a dataset's pointers on purpose. No deploy undoes these, since it leaves listed versions alone. */
-import { datasetNameFault, didYouMean } from '../contract/names.ts';
 import { readConsumers } from './consumers.ts';
-import { type Seen, see, update } from './documents.ts';
-import { keys } from './keys.ts';
+import { type Seen, update } from './documents.ts';
 import type { Store } from './ports.ts';
-import { type Terms, timestamp } from './receipt.ts';
-import { liveTerms, type Publication, placementOf, publicationOf, publishedDatasets, settingOf } from './registry.ts';
+import { timestamp } from './receipt.ts';
 import {
   type Current,
   isReached,
@@ -17,7 +14,9 @@ import {
   withLive,
   withoutShadows,
 } from './registry-current.ts';
-import { examine, noticeRefusals, refuseIfAny } from './registry-gate.ts';
+import { examine, noticeRefusals, refuseIfAny, settingOf } from './registry-gate.ts';
+import { type Publication, placementOf, publicationOf } from './registry-placement.ts';
+import { liveMajor, seeCurrent } from './registry-read.ts';
 
 export interface Move {
   readonly lake: Store;
@@ -26,16 +25,7 @@ export interface Move {
   readonly dryRun?: boolean;
 }
 
-/** Throws unless the dataset is published. */
-export async function seeCurrent(lake: Store, dataset: string): Promise<Seen<Current>> {
-  const none: Current = { format: 1, dataset, firstPublishedAt: '', defaultMajor: 0, majors: {}, versions: [] };
-  const seen = datasetNameFault(dataset) ? undefined : await see(lake, keys.current(dataset), none);
-  if (seen?.tag !== undefined) return seen;
-  const published = await publishedDatasets(lake);
-  throw new Error(`${JSON.stringify(dataset)} is not published in ${lake.locate('')}${didYouMean(dataset, published)}`);
-}
-
-/** Makes a version live in its major again. Going forward, to undo a rollback, meets the gate as publishing does. */
+/** Makes a version live in its major again. Going forward, to undo a rollback, is reviewed as publishing is. */
 export async function rollBack(move: Move, version: string): Promise<Publication> {
   const seen = await seeCurrent(move.lake, move.dataset);
   if (listed(seen.value, version).candidate) {
@@ -71,15 +61,6 @@ export async function moveDefault(move: Move, major: number): Promise<Publicatio
     .map(({ name }) => ({ name, major: former, reasons }));
   const after = await amend(move, seen, (current) => ({ ...current, defaultMajor: major }));
   return { ...placementOf(after, contract.version), changed, consumers };
-}
-
-/** Throws unless the major has a live version. */
-export async function liveMajor(lake: Store, current: Current, major: number): Promise<Terms> {
-  const { dataset, majors } = current;
-  const terms = await liveTerms(lake, current, major);
-  if (terms) return terms;
-  const published = Object.keys(majors).map((number) => `v${number}`);
-  throw new Error(`${dataset} has no live v${major}; it has ${published.join(', ')}`);
 }
 
 async function makeLive(

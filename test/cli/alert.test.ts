@@ -28,7 +28,7 @@ test.each([
 });
 
 test.each([
-  [['s3://lake', '--dataset', 'ordres'], 'no dataset "ordres" is published'],
+  [['s3://lake', '--dataset', 'ordres'], '"ordres" is not published in s3://lake/; did you mean "orders"?'],
   [['s3://landing'], 'no gate was deployed'],
   [['contracts'], 'a folder sends no alerts'],
 ])('with %j it says why it cannot', async (args, words) => {

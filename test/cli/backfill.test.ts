@@ -111,7 +111,7 @@ describe('of a folder', () => {
     [['--lake', 's3://lake', '--landing', 'in'], '--landing must be s3://'],
     [['--lake', 's3://lake', '--mask'], 'by its own settings'],
   ])('%j is refused', async (flags, message) => {
-    const { status, stderr } = await rowgate(folderWith(), ['backfill', ...flags]);
+    const { status, stderr } = await rowgate(folderWith({ 'lake/ledger/a': '' }), ['backfill', ...flags]);
     expect([status, stderr]).toEqual([2, expect.stringContaining(message)]);
   });
 });

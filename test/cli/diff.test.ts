@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { addConsumer } from '../../lib/gate/consumers.ts';
@@ -102,7 +102,7 @@ test('a lake gives published versions, and the consumers that a change breaks', 
   });
   for (const [old, next, message] of [
     ['orders@3.0.0', 'next.yaml', 'orders@3.0.0 is not published; there are 1.0.0, 1.1.0'],
-    ['ordres', 'next.yaml', 'ordres is neither a file nor a dataset'],
+    ['ordres', 'next.yaml', 'ordres is neither a file nor a dataset that is published in the lake; did you mean'],
     ['orders', 'other.yaml', 'other.yaml does not define the dataset orders'],
   ]) {
     expect(await diff(cwd, old, next, '--lake', 'lake')).toMatchObject({
@@ -136,10 +136,32 @@ test.each([
   ['git:main', 'is not git:REF:PATH'],
   ['git:--help:a.yaml', 'is not git:REF:PATH'],
   ['git:main:missing.yaml', 'cannot read git:main:missing.yaml: '],
+  ['git:mian:a.yaml', 'Git has no revision mian'],
+  ['git:main:a.avsc', 'convert it with rowgate import'],
   ['git:main:bad.yaml', 'git:main:bad.yaml:4: version must be'],
 ])('%s is exit 2', async (old, message) => {
-  const cwd = repositoryWith({ 'a.yaml': contract(), 'bad.yaml': contract({ version: 'one' }) });
+  const cwd = repositoryWith({ 'a.avsc': '{}', 'a.yaml': contract(), 'bad.yaml': contract({ version: 'one' }) });
   expect(await diff(cwd, old, 'a.yaml')).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
+});
+
+test('a path that is new since the revision holds new datasets, and one that is nowhere is a mistake', async () => {
+  const cwd = repositoryWith({ 'began/README.md': '' });
+  mkdirSync(join(cwd, 'fresh'));
+  for (const folder of ['began', 'fresh']) writeFileSync(join(cwd, folder, 'a.yaml'), contract());
+  for (const [within, old, next] of [
+    ['.', 'git:main:fresh', 'fresh'],
+    ['.', 'git:main:began', 'began'],
+    ['began', 'git:main:./a.yaml', 'a.yaml'],
+    ['began', 'git:main:fresh/a.yaml', '../fresh/a.yaml'],
+  ]) {
+    expect(await diff(join(cwd, within), old, next)).toEqual({
+      status: 0,
+      stdout: expect.stringContaining('orders new -> 1.0.0'),
+      stderr: `rowgate: note: ${old} has no contracts yet, so each dataset counts as new\n`,
+    });
+  }
+  expect((await diff(cwd, 'git:main:frseh', 'fresh')).status).toBe(2);
+  expect((await diff(cwd, 'fresh', 'git:main:fresh')).status).toBe(2);
 });
 
 test('a weaker SLA that is not watched is not called a rewording', async () => {

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { commands } from '../../lib/cli/commands/index.ts';
+import { commands, groups } from '../../lib/cli/commands/index.ts';
 import { contract, folderWith, root, rowgate, start } from './run.ts';
 
 const files = { 'c.yaml': contract(), 'a.csv': 'id,amount\n1,2\n2,-3\n', 'folder/b.csv': '' };
@@ -14,11 +14,8 @@ test('--version is the version of the package', async () => {
   expect(await rowgate(root, ['--version'])).toEqual({ status: 0, stdout: `${version}\n`, stderr: '' });
 });
 
-test.each(Object.keys(commands))('%s is listed, has help with examples, and is in the manual', async (name) => {
-  const [overview, help, asked] = await Promise.all(
-    [['help'], [name, '--help'], ['help', name]].map((args) => rowgate(root, args)),
-  );
-  expect(overview.stdout).toContain(commands[name].summary);
+test.each(Object.keys(commands))('%s has help with examples, and is in the manual', async (name) => {
+  const [help, asked] = await Promise.all([rowgate(root, [name, '--help']), rowgate(root, ['help', name])]);
   expect(help).toEqual({ status: 0, stdout: expect.stringContaining(`Examples:\n  rowgate ${name} `), stderr: '' });
   expect(asked).toEqual(help);
 
@@ -27,12 +24,51 @@ test.each(Object.keys(commands))('%s is listed, has help with examples, and is i
   for (const flag of help.stdout.match(/(?<=^ {2})--[\w-]+/gm) ?? []) expect(manual).toContain(flag);
 });
 
+test('the help lists each command under its purpose', async () => {
+  const paragraphs = (await rowgate(root, ['help'])).stdout.split('\n\n');
+  for (const [heading, group] of Object.entries(groups)) {
+    const listed = paragraphs.find((lines) => lines.startsWith(`${heading}:`)).match(/(?<=^ {2})\w+/gm);
+    expect(listed).toEqual(Object.keys(group));
+  }
+});
+
+test.each([
+  ['check a.csv c.yaml', 'a.csv:1: error: this is data, not a contract; name the contract first'],
+  ['check a.jsonl c.yaml', 'a.jsonl:1: error: this is data'],
+  ['check a.parquet c.yaml', 'a.parquet:1: error: this is data'],
+  [
+    'diff a.avsc c.yaml',
+    'a.avsc:1: error: this is a schema in avro, not an ODCS contract; convert it with rowgate import',
+  ],
+  ['export s.json --to sql', 's.json:1: error: this is a schema in jsonschema'],
+])("rowgate %s says what stands in the contract's place, and nothing more", async (commandLine, words) => {
+  const folder = folderWith({
+    ...files,
+    'a.jsonl': '{"items":[]}\n{"items":[]}\n',
+    'a.parquet': Buffer.from([0xff]),
+    'a.avsc': '{"type":"record","name":"a","fields":[]}',
+    's.json': '{"properties":{}}',
+  });
+  const { status, stderr } = await rowgate(folder, commandLine.split(' '));
+  expect([status, ...stderr.trimEnd().split('\n').slice(1)]).toEqual([2, expect.stringContaining(words)]);
+});
+
 test('with no command, it shows help and fails', async () => {
   expect(await rowgate(root, [])).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining('Usage: rowgate') });
 });
 
 test.each([
-  ['frobnicate', "unknown command 'frobnicate'"],
+  ['frobnicate', "unknown command 'frobnicate'. See rowgate --help"],
+  ['help chek', 'did you mean "check"?'],
+  ['lint c.yaml --jsno', 'did you mean --json? See rowgate help lint'],
+  ['consumers add orders', 'See rowgate help consumers'],
+  ['check c.yaml s3://acme/a.csv', 'fetch it first'],
+  ['import c.yaml', 'is an ODCS contract already'],
+  ['import a.csv', 'is data; rowgate infer'],
+  ['diff orders c.yaml', 'a published dataset needs --lake'],
+  ['show 9f --lake gone', 'gone is no lake: there is no such folder'],
+  ['consumers list --lake folder', 'folder is no lake: it has no ledger'],
+  ['diff c.yaml c.yaml --lake gone', 'gone is no lake'],
   ['help constructor', "unknown command 'constructor'"],
   ['check c.yaml', "missing required argument 'file'"],
   ['check c.yaml a.csv --quickly', "unknown option '--quickly'"],

@@ -57,27 +57,49 @@ test('--var fills a variable in the published text', async () => {
   expect(stored(folder, '1.0.0.odcs.yaml')).toContain('description: "in euro"');
 });
 
-test('a lake in S3 is asked at its endpoint, and its refusal is one plain line', async () => {
+/** Publishes to a server that gives every request the error `code`. */
+async function refusedBy(status, code, changed = {}) {
   const paths = [];
   const server = createServer((request, response) => {
     paths.push(request.url.split('?')[0]);
-    response.writeHead(403).end('<Error><Code>AccessDenied</Code><Message>Access Denied</Message></Error>');
+    response.writeHead(status).end(`<Error><Code>${code}</Code><Message>Refused.</Message></Error>`);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
   const endpoint = `http://127.0.0.1:${server.address().port}`;
+  const folder = folderWith({ 'c.yaml': contract(), empty: '' });
   const env = {
+    ...Object.fromEntries(Object.keys(process.env).flatMap((name) => (name.startsWith('AWS_') ? [[name]] : []))),
+    AWS_CONFIG_FILE: 'empty',
+    AWS_SHARED_CREDENTIALS_FILE: 'empty',
     AWS_ENDPOINT_URL: endpoint,
     AWS_ENDPOINT_URL_S3: endpoint,
     AWS_REGION: 'us-east-1',
-    AWS_PROFILE: undefined,
     AWS_ACCESS_KEY_ID: 'test',
     AWS_SECRET_ACCESS_KEY: 'test',
     AWS_EC2_METADATA_DISABLED: 'true',
+    ...changed,
   };
-  const run = await rowgate(folderWith({ 'c.yaml': contract() }), ['publish', 'c.yaml', '--lake', 's3://acme'], {
-    env,
+  return { ...(await rowgate(folder, ['publish', 'c.yaml', '--lake', 's3://acme'], { env })), paths };
+}
+
+test('a lake in S3 is asked at its endpoint, and its refusal is one plain line', async () => {
+  expect(await refusedBy(403, 'AccessDenied')).toEqual({
+    paths: ['/acme/contracts/_deployment.json'],
+    status: 2,
+    stdout: '',
+    stderr:
+      'rowgate: cannot use the lake s3://acme: Refused; aws sts get-caller-identity shows whose credentials these are\n',
   });
-  expect(paths).toEqual(['/acme/contracts/_deployment.json']);
-  expect(run).toEqual({ status: 2, stdout: '', stderr: 'rowgate: cannot use the lake s3://acme: Access Denied\n' });
+});
+
+test.each([
+  ['bucket', {}, 'GateLakeBucket'],
+  ['credentials', { AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined }, '; set AWS_PROFILE'],
+  ['region', { AWS_REGION: undefined }, '; set AWS_REGION'],
+])('with no %s, it says what to do', async (_, env, remedy) => {
+  expect(await refusedBy(404, 'NoSuchBucket', env)).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining(remedy),
+  });
 });

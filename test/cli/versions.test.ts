@@ -90,3 +90,26 @@ test('a version that was rolled back is no shadow, and the way back is given', a
   expect(await run('publish 1.1.0 --shadow')).toMatchObject({ status: 0, stderr });
   expect(await run('promote orders 1.1.0')).toMatchObject({ status: 2, stderr });
 });
+
+test('status gives an old major one line, which is a warning only once it is deprecated', async () => {
+  const sent = [...'abcde'].map((sender) => [`landing/orders/${sender}/a.csv`, 'id\n1\n']);
+  const ending = contract({ version: '1.0.1' }).replace('active', 'deprecated');
+  const folder = folderWith({
+    ...Object.fromEntries(sent),
+    v1: contract(),
+    v2: contract({ version: '2.0.0' }),
+    ending,
+  });
+  const run = (line) => rowgate(folder, [...line.split(' '), '--lake', 'lake']);
+  const told = async (line) => (await run(line)).stdout.split('\n').filter((text) => text.includes('still gets'));
+  await run('publish v1 v2');
+  await run('backfill --landing landing');
+  expect(await told('status')).toEqual([
+    expect.stringMatching(/^note {2}orders v1 \(not the latest\).* and 2 more, last at/),
+  ]);
+  expect((await run('status --json')).stderr).toBe('');
+  await run('publish ending');
+  expect(await told('status orders')).toEqual([
+    expect.stringMatching(/^warning {2}orders v1 \(deprecated\)(.*\/orders\/\w\/,){5}/),
+  ]);
+});

@@ -2,13 +2,12 @@ import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
 import { readDeployment } from '../../aws/deployment.ts';
 import type { Owner } from '../../contract/model.ts';
-import { datasetNameFault } from '../../contract/names.ts';
 import { type Alert, line, lines, nextLines, ownerLines } from '../../gate/alert.ts';
 import type { Store } from '../../gate/ports.ts';
-import { liveTerms, readCurrent } from '../../gate/registry.ts';
+import { liveMajor, seeCurrent } from '../../gate/registry.ts';
 import { explain } from '../exit.ts';
 import { openLake } from '../lake.ts';
-import { examples, jsonOption, lakeOption } from '../options.ts';
+import { jsonOption, lakeOption, soleSubcommand } from '../options.ts';
 import { harmless, print, printJson } from '../terminal.ts';
 
 interface Options {
@@ -20,9 +19,8 @@ interface Options {
 }
 
 export function define(command: Command): void {
-  const subcommand = command
-    .description("Work with a deployed gate's alerts.")
-    .command('test')
+  command.description("Work with a deployed gate's alerts.");
+  soleSubcommand(command, 'test', 'alert test --lake s3://acme-lake --dataset orders')
     .summary('send an alert down the routes of a dataset or an owner')
     .description('Send an alert down the routes of a dataset or an owner. On a PagerDuty route it opens an incident.')
     .addOption(lakeOption())
@@ -31,9 +29,6 @@ export function define(command: Command): void {
     .option('--topic <arn>', 'in place of the topic that the deploy recorded')
     .addOption(jsonOption('alert'))
     .action(sendTest);
-  const usage = examples('alert test --lake s3://acme-lake --dataset orders');
-  subcommand.addHelpText('after', usage);
-  command.addHelpText('after', () => `\n${subcommand.helpInformation()}${usage}`);
 }
 
 async function sendTest({ lake: location, dataset, owner: name, topic: given, json }: Options): Promise<void> {
@@ -54,10 +49,8 @@ async function sendTest({ lake: location, dataset, owner: name, topic: given, js
 }
 
 async function ownerOf(dataset: string, lake: Store): Promise<Owner> {
-  const current = datasetNameFault(dataset) ? undefined : await readCurrent(lake, dataset);
-  const terms = current && (await liveTerms(lake, current, current.defaultMajor));
-  if (!terms) throw new Error(`no dataset ${JSON.stringify(dataset)} is published in ${lake.locate('')}`);
-  return terms.contract.owner;
+  const { value: current } = await seeCurrent(lake, dataset);
+  return (await liveMajor(lake, current, current.defaultMajor)).contract.owner;
 }
 
 function testAlert(dataset: string | undefined, owner: Owner, lake: Store): Alert {

@@ -5,8 +5,8 @@ import type { Store } from '../../gate/ports.ts';
 import { backfillFolder, type Taken } from '../../local/backfill.ts';
 import { addEngineOptions, type EngineOptions, engineSettings } from '../engine-options.ts';
 import { CONTRACT_BROKEN, exitWith } from '../exit.ts';
-import { openLake } from '../lake.ts';
-import { clockAt, examples, jsonOption, lakeOption, nowOption, parseTime } from '../options.ts';
+import { existingLake } from '../lake.ts';
+import { clockAt, dryRunOption, examples, jsonOption, lakeOption, nowOption, sinceOption } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { scratchFolder } from '../scratch.ts';
 import { counted, grouped, harmless, print, printJson } from '../terminal.ts';
@@ -39,8 +39,8 @@ export function define(command: Command): void {
       'a folder, for a lake in a folder; else s3://BUCKET[/PREFIX] in place of the recorded one',
     )
     .option('--queue <url>', 'in place of the queue that the deploy recorded')
-    .option('--since <time>', 'only what arrived then or later', parseTime)
-    .option('--dry-run', 'only list the files: the audit that nothing was missed')
+    .addOption(sinceOption())
+    .addOption(dryRunOption('only list the files: the audit that nothing was missed'))
     .addOption(jsonOption('unfinished file'))
     .optionsGroup('For a landing folder:')
     .addOption(nowOption('the time of the commits'));
@@ -57,7 +57,7 @@ export function define(command: Command): void {
 }
 
 async function backfill(under: string, options: Options): Promise<void> {
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   const wanted = { under, since: options.since, dryRun: options.dryRun };
   const files = lake.pathOf ? fromFolder(lake, wanted, options) : await fromBucket(lake, wanted, options);
   const seen: State[] = [];

@@ -1,19 +1,19 @@
 import type { Command } from 'commander';
-import { InvalidArgumentError } from 'commander';
-import type { Contract, Dataset } from '../../contract/model.ts';
 import type { Variables } from '../../contract/variables.ts';
 import { judgeFile } from '../../engine/judge.ts';
 import { newlyInvalid, type Reason, reasonKey } from '../../gate/compare.ts';
+import { pickDataset } from '../../local/given.ts';
 import { type Backtest, backtest, type FileExample, type Skip } from '../../recovery/backtest.ts';
 import { type FetchSource, fetchLocalSource } from '../../recovery/backtest-source.ts';
 import { comparisonLines, percentNewlyInvalid } from '../comparison.ts';
 import { loadContract } from '../contracts.ts';
 import { addLimitOptions, type EngineOptions, engineSettings } from '../engine-options.ts';
 import { CONTRACT_BROKEN, COULD_NOT_RUN, complain, exitWith, explain } from '../exit.ts';
-import { openLake } from '../lake.ts';
-import { examples, jsonOption, lakeOption, parseTime, varOption } from '../options.ts';
+import { existingLake } from '../lake.ts';
+import { examples, jsonOption, lakeOption, parsePercent, sinceOption, varOption } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { scratchFolder } from '../scratch.ts';
+import { MESSAGE_LENGTH, shownValue } from '../summary.ts';
 import { colors, counted, cut, grouped, harmless, print, printJson } from '../terminal.ts';
 
 interface Options extends EngineOptions {
@@ -25,8 +25,6 @@ interface Options extends EngineOptions {
   readonly var?: Variables;
 }
 
-const VALUE_LENGTH = 60;
-const MESSAGE_LENGTH = 400;
 const SKIPPED: Readonly<Record<Skip, string>> = {
   expired: 'had expired',
   changed: 'had changed',
@@ -40,7 +38,7 @@ export function define(command: Command): void {
     .argument('<contract>', 'the candidate')
     .addOption(lakeOption())
     .option('--dataset <name>', "only this one of the contract's datasets")
-    .option('--since <time>', 'only files that arrived then or later', parseTime)
+    .addOption(sinceOption())
     .option('--max-newly-invalid <percent>', 'exit with 1 if more of the rows would leave curated', parsePercent)
     .addOption(jsonOption('dataset'))
     .addOption(varOption())
@@ -63,8 +61,9 @@ const fetchSource: FetchSource = async (source, path) =>
 
 async function run(file: string, options: Options): Promise<void> {
   const contract = await loadContract(file, options.var);
-  const datasets = chosen(contract, options.dataset);
-  const lake = await openLake(options.lake);
+  const every = options.dataset === undefined && contract.datasets.length > 0;
+  const datasets = every ? contract.datasets : [pickDataset(contract, options.dataset, '--dataset')];
+  const lake = await existingLake(options.lake);
   const ports = { lake, fetchSource, judge: judgeFile, scratch: scratchFolder(), ...engineSettings(options) };
   for (const dataset of datasets) {
     const result = await withProgress(dataset.name, (report) => {
@@ -77,13 +76,6 @@ async function run(file: string, options: Options): Promise<void> {
     });
     tell(result, options);
   }
-}
-
-function chosen({ datasets }: Contract, wanted: string | undefined): Dataset[] {
-  const found = datasets.filter(({ name }) => wanted === undefined || name === wanted);
-  if (found.length > 0) return found;
-  if (datasets.length === 0) throw new Error('the contract has no object under schema, so there is nothing to test');
-  throw new Error(`the contract has no dataset ${wanted}; it has ${datasets.map(({ name }) => name).join(', ')}`);
 }
 
 function tell(backtested: Backtest, { json, maxNewlyInvalid, since }: Options): void {
@@ -131,12 +123,7 @@ function coverage({ files, deliveries, skipped }: Backtest): string {
 }
 
 function exampleLine({ uri, row, value, message = '' }: FileExample): string {
-  const cell = value === undefined ? '' : JSON.stringify(value && cut(value, VALUE_LENGTH));
-  return harmless(`${uri}  ${row === undefined ? cut(message, MESSAGE_LENGTH) : `row ${row}  ${cell}`}`.trimEnd());
-}
-
-function parsePercent(text: string): number {
-  const percent = Number(/^(\d+(?:\.\d+)?|\.\d+)%?$/.exec(text)?.[1]);
-  if (percent <= 100) return percent;
-  throw new InvalidArgumentError('Give a percentage from 0 to 100, such as 0.5.');
+  return harmless(
+    `${uri}  ${row === undefined ? cut(message, MESSAGE_LENGTH) : `row ${row}  ${shownValue(value)}`}`.trimEnd(),
+  );
 }

@@ -1,12 +1,11 @@
-import { statSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import type { Verdict } from '../../engine/types.ts';
 import { mapLimited } from '../../gate/together.ts';
 import { type Batch, checkedState, latest, openBatch, type State } from '../../recovery/batch.ts';
 import { findReceipts, READS_AT_ONCE } from '../../recovery/find.ts';
 import { shortId } from '../batch.ts';
-import { openLake } from '../lake.ts';
-import { examples, jsonOption, lakeOption, parseTime } from '../options.ts';
+import { existingLake } from '../lake.ts';
+import { examples, jsonOption, lakeOption, parseTime, sinceOption } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { verdictColors } from '../summary.ts';
 import { table } from '../table.ts';
@@ -28,10 +27,10 @@ export function define(command: Command): void {
     .description('List batches, oldest first, with where their rows are now.')
     .argument('[dataset]', 'default: every dataset')
     .addOption(lakeOption())
-    .option('--since <time>', 'only those that arrived then or later', parseTime)
-    .option('--until <time>', 'only those that arrived before then', parseTime)
+    .addOption(sinceOption())
+    .option('--until <time>', 'only what arrived before then', parseTime)
     .addOption(
-      new Option('--verdict <verdict>', 'only those that were delivered so').choices([
+      new Option('--verdict <verdict>', 'only deliveries with this verdict').choices([
         'accepted',
         'partial',
         'rejected',
@@ -47,9 +46,7 @@ export function define(command: Command): void {
 
 async function batches(dataset: string | undefined, options: Options): Promise<void> {
   const { since, until, verdict } = options;
-  const lake = await openLake(options.lake);
-  // A mistyped folder must not read as a lake where nothing landed.
-  if (lake.pathOf) statSync(options.lake);
+  const lake = await existingLake(options.lake);
   const found = await withProgress('batches', async (report) => {
     const all = await findReceipts(lake, { dataset, since }, (done, total) => report(`${done} of ${total} receipts`));
     const wanted = all.filter(

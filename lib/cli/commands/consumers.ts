@@ -1,12 +1,12 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { type ReliedOn, typeName, unmetColumns, withInner } from '../../contract/diff/consumers.ts';
+import { typeName, withInner } from '../../contract/diff/columns.ts';
+import { type ReliedOn, unmetColumns } from '../../contract/diff/consumers.ts';
 import type { Dataset } from '../../contract/model.ts';
 import { didYouMean } from '../../contract/names.ts';
 import { addConsumer, type Registered, readConsumers, removeConsumer } from '../../gate/consumers.ts';
-import { publishedDatasets } from '../../gate/registry.ts';
-import { liveMajor, seeCurrent } from '../../gate/registry-moves.ts';
+import { liveMajor, publishedDatasets, seeCurrent } from '../../gate/registry.ts';
 import { CONTRACT_BROKEN, complain, exitWith } from '../exit.ts';
-import { openLake } from '../lake.ts';
+import { existingLake } from '../lake.ts';
 import { examples, jsonOption, lakeOption, parseMajor } from '../options.ts';
 import { table } from '../table.ts';
 import { colors, harmless, print, printJson } from '../terminal.ts';
@@ -18,21 +18,35 @@ interface Options {
   readonly contact?: string;
 }
 
+const EXAMPLES = {
+  add: 'consumers add orders billing order_id amount --lake lake',
+  list: 'consumers list --lake lake',
+  remove: 'consumers remove orders billing --lake lake',
+};
+
 export function define(command: Command): void {
-  const subcommand = (name: string, description: string): Command =>
-    command.command(name).description(description).addOption(lakeOption()).addOption(jsonOption('consumer'));
+  const subcommand = (name: keyof typeof EXAMPLES, description: string): Command =>
+    command
+      .command(name)
+      .description(description)
+      .addOption(lakeOption())
+      .addOption(jsonOption('consumer'))
+      .addHelpText('after', examples(EXAMPLES[name]));
   command
     .description('Keep the columns and types that consumers rely on, so that diff and publish name those who break.')
-    .addHelpText('after', examples('consumers add orders billing id amount:number --lake lake'));
+    .addHelpText('after', examples(...Object.values(EXAMPLES)));
   subcommand('add', 'register a consumer, in place of any of that name')
-    .argument('<dataset>')
+    .argument('<dataset>', 'a published dataset')
     .argument('<name>', "the consumer's name", parseName)
     .argument('[column...]', 'COLUMN or COLUMN:TYPE; default: every column, with the type that it has now')
     .option('--major <major>', 'the major that it reads (default: the default major)', parseMajor)
     .option('--contact <text>', 'how to reach its owner')
     .action(add);
   subcommand('list', 'list consumers').argument('[dataset]', 'default: every published dataset').action(list);
-  subcommand('remove', 'forget a consumer').argument('<dataset>').argument('<name>').action(remove);
+  subcommand('remove', 'forget a consumer')
+    .argument('<dataset>', 'a published dataset')
+    .argument('<name>', "the consumer's name")
+    .action(remove);
 }
 
 function parseName(text: string): string {
@@ -41,7 +55,7 @@ function parseName(text: string): string {
 }
 
 async function add(dataset: string, name: string, written: string[], options: Options): Promise<void> {
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   const { value: current } = await seeCurrent(lake, dataset);
   const live = await liveMajor(lake, current, options.major ?? current.defaultMajor);
   const columns = reliedOn(written, live.dataset);
@@ -65,7 +79,7 @@ function reliedOn(written: readonly string[], { fields }: Dataset): ReliedOn[] {
 }
 
 async function list(wanted: string | undefined, options: Options): Promise<void> {
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   if (wanted !== undefined) await seeCurrent(lake, wanted);
   const consumers: Registered[] = [];
   for (const dataset of wanted ? [wanted] : await publishedDatasets(lake)) {
@@ -76,12 +90,15 @@ async function list(wanted: string | undefined, options: Options): Promise<void>
 }
 
 async function remove(dataset: string, name: string, options: Options): Promise<void> {
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   await seeCurrent(lake, dataset);
   const all = await readConsumers(lake, dataset);
   const consumer = all.find((one) => one.name === name);
   const names = all.map((one) => one.name);
-  if (!consumer) throw new Error(`${dataset} has no consumer ${JSON.stringify(name)}${didYouMean(name, names)}`);
+  if (!consumer)
+    throw new Error(
+      `${dataset} has no consumer ${JSON.stringify(name)}${didYouMean(name, names) || '; rowgate consumers list names them'}`,
+    );
   await removeConsumer(lake, dataset, name);
   show([consumer], options, 'removed');
 }

@@ -6,7 +6,7 @@ import { type ChangeOptions, change, withChangeOptions } from '../registry.ts';
 export function define(command: Command): void {
   withChangeOptions(command)
     .description('Choose the major that judges, and curates, files with no v<major>/ in their key.')
-    .argument('<dataset>')
+    .argument('<dataset>', 'a published dataset')
     .argument('<major>', 'such as v2', parseMajor)
     .addHelpText('after', examples('default orders v2 --lake s3://acme-lake'))
     .action((dataset: string, major: number, options: ChangeOptions) =>

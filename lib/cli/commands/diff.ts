@@ -8,15 +8,15 @@ import { datasetNameFault } from '../../contract/names.ts';
 import type { Variables } from '../../contract/variables.ts';
 import { readConsumers } from '../../gate/consumers.ts';
 import type { Store } from '../../gate/ports.ts';
-import { publishedTerms, readCurrent } from '../../gate/registry.ts';
 import { inForce, type Listed } from '../../gate/registry-current.ts';
+import { otherDatasets, publishedDatasets, publishedTerms, readCurrent } from '../../gate/registry-read.ts';
 import { mapLimited } from '../../gate/together.ts';
 import { contractFiles } from '../contract-files.ts';
 import { loadContracts } from '../contracts.ts';
 import { diffDocument, diffMarkdown, diffText } from '../diff-report.ts';
-import { CONTRACT_BROKEN, exitWith } from '../exit.ts';
-import { contractsInGit } from '../git-contracts.ts';
-import { openLake } from '../lake.ts';
+import { CONTRACT_BROKEN, complain, exitWith } from '../exit.ts';
+import { contractsInGit, existsLater } from '../git-contracts.ts';
+import { existingLake } from '../lake.ts';
 import { examples, lakeOption, varOption } from '../options.ts';
 import { print, printJson } from '../terminal.ts';
 
@@ -39,7 +39,7 @@ export function define(command: Command): void {
   command
     .description('List the changes between contracts, whom each can break, and the version that they need.')
     .argument('<old>', 'a file, a folder, git:REF:PATH or, with --lake, DATASET[@VERSION]')
-    .argument('<new>', 'the same')
+    .argument('<new>', 'the same kinds of place')
     .addOption(lakeOption().makeOptionMandatory(false))
     .option('--json', 'print one JSON document')
     .addOption(new Option('--markdown', 'print Markdown, for a pull request').conflicts('json'))
@@ -56,9 +56,14 @@ export function define(command: Command): void {
 }
 
 async function diff(from: string, to: string, options: Options): Promise<void> {
-  const lake = options.lake === undefined ? undefined : await openLake(options.lake);
+  const lake = options.lake === undefined ? undefined : await existingLake(options.lake);
   const old = await readSide(from, lake, options.var, 'every');
   const next = await readSide(to, lake, options.var, 'default');
+  if (next.contracts.length === 0) throw noContracts(to);
+  if (old.contracts.length === 0) {
+    if (!(await existsLater(from, to))) throw noContracts(from);
+    complain(`note: ${from} has no contracts yet, so each dataset counts as new`);
+  }
   const only = old.dataset ?? next.dataset;
   if (only && ![old, next].every(({ contracts }) => datasetNames(contracts).includes(only))) {
     throw new Error(`${old.dataset ? to : from} does not define the dataset ${only}`);
@@ -78,6 +83,9 @@ async function diff(from: string, to: string, options: Options): Promise<void> {
   else print(options.markdown ? diffMarkdown(reviews) : diffText(reviews));
 }
 
+const noContracts = (location: string): Error =>
+  new Error(`cannot read ${location}: no contracts are there; a path starts at the repository's root, or with ./`);
+
 /** `majors`: those whose live versions a dataset's bare name stands for. */
 async function readSide(
   location: string,
@@ -89,11 +97,15 @@ async function readSide(
   const [, dataset = '', version] = /^([^@]*)(?:@(.+))?$/s.exec(location) ?? [];
   const isPath = existsSync(location) || datasetNameFault(dataset);
   if (!lake && !isPath && version) throw new Error(`${location} is no file, and a published version needs --lake`);
-  if (!lake || isPath) {
-    return { contracts: await loadContracts(contractFiles([location]), variables) };
+  if (!lake && !isPath && !location.includes('.')) {
+    throw new Error(`${location} is no file or folder, and a published dataset needs --lake`);
   }
+  if (!lake || isPath) return { contracts: await loadContracts(contractFiles([location]), variables) };
   const current = await readCurrent(lake, dataset);
-  if (!current) throw new Error(`${location} is neither a file nor a dataset that is published in the lake`);
+  if (!current) {
+    const hint = otherDatasets(dataset, await publishedDatasets(lake));
+    throw new Error(`${location} is neither a file nor a dataset that is published in the lake${hint}`);
+  }
   const pointers = majors === 'every' ? Object.values(current.majors) : [current.majors[current.defaultMajor]];
   const wanted = version ? [version] : pointers.map((pointer) => pointer?.live);
   const listed = current.versions.filter((each) => wanted.includes(each.version));

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { exportContract, TARGETS, type TargetName } from '../../contract/export/targets.ts';
 import type { Variables } from '../../contract/variables.ts';
 import { loadContract } from '../contracts.ts';
-import { complain } from '../exit.ts';
+import { complainOfLosses } from '../exit.ts';
 import { examples, varOption } from '../options.ts';
 import { harmless } from '../terminal.ts';
 
@@ -24,6 +24,5 @@ async function run(file: string, options: { to: TargetName; dataset?: string; va
   const { text, losses } = exportContract(await loadContract(file, options.var), options.to, options.dataset);
   // SQL has no escapes, so its names and comments can hold what a terminal would obey.
   process.stdout.write(process.stdout.isTTY ? text.split('\n').map(harmless).join('\n') : text);
-  const lines = losses.map((loss) => `  ${harmless(loss)}`);
-  if (lines.length > 0) complain([`not carried over to ${options.to}:`, ...lines].join('\n'));
+  complainOfLosses(`not carried over to ${options.to}:`, losses);
 }

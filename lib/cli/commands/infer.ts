@@ -11,7 +11,7 @@ import type { Hints } from '../../engine/infer/layout.ts';
 import { judgeFile } from '../../engine/judge.ts';
 import type { Job } from '../../engine/types.ts';
 import { CONTRACT_BROKEN, complain, exitWith } from '../exit.ts';
-import { examples, parseSize } from '../options.ts';
+import { examples, memoryOption } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { requireReadable } from '../readable.ts';
 import { scratchFolder } from '../scratch.ts';
@@ -33,7 +33,7 @@ export function define(command: Command): void {
     .option('--encoding <label>', 'the encoding of delimited text (default: UTF-8, UTF-16 or windows-1252)', encoding)
     .option('--header', 'delimited text has a header, even if it looks like a row')
     .option('--no-header', 'delimited text has no header')
-    .option('--memory-limit <size>', 'what the engine may hold in memory, such as 600MB', parseSize)
+    .addOption(memoryOption())
     .addHelpText(
       'after',
       examples('infer orders.csv > orders.odcs.yaml', 'infer exports/*.csv.gz --name orders --date-order dmy'),

@@ -1,12 +1,13 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Variables } from '../../contract/variables.ts';
 import { publishContracts } from '../../gate/registry.ts';
-import { wayBack } from '../../gate/registry-moves.ts';
+import { type Move, wayBack } from '../../gate/registry-moves.ts';
 import { requireTableNames } from '../catalog.ts';
 import { contractFiles } from '../contract-files.ts';
 import { loadContracts } from '../contracts.ts';
 import { complain } from '../exit.ts';
-import { examples, varOption } from '../options.ts';
+import { openLake } from '../lake.ts';
+import { examples, parsePercent, varOption } from '../options.ts';
 import { type ChangeOptions, change, withChangeOptions } from '../registry.ts';
 
 interface Options extends ChangeOptions {
@@ -30,21 +31,22 @@ export function define(command: Command): void {
 }
 
 function parseSample(text: string): number {
-  const percent = Number(/^(\d+(?:\.\d+)?)%?$/.exec(text)?.[1]);
-  if (percent > 0 && percent <= 100) return percent;
-  throw new InvalidArgumentError('Give a number above 0 and at most 100.');
+  const percent = parsePercent(text);
+  if (percent === 0) throw new InvalidArgumentError('Give a percentage above 0.');
+  return percent;
 }
 
 async function publish(paths: string[], options: Options): Promise<void> {
   if (options.sample && !options.shadow) throw new Error('--sample needs --shadow');
   const contracts = await loadContracts(contractFiles(paths), options.var);
   const samplePercent = options.shadow ? (options.sample ?? 100) : undefined;
-  await change('published', options, async ({ lake, now, dryRun }) => {
+  const make = async ({ lake, now, dryRun }: Omit<Move, 'dataset'>) => {
     await requireTableNames(contracts, lake);
     const publications = await publishContracts(contracts, lake, () => now, { samplePercent, dryRun });
     for (const { dataset, version, state } of publications) {
       if (options.shadow && state === 'rolledBack') complain(`warning: ${wayBack(dataset, version)}`);
     }
     return publications;
-  });
+  };
+  await change('published', options, make, openLake);
 }

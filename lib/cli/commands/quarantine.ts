@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { exportBatch } from '../../recovery/export.ts';
 import { type BatchOptions, batchArgument, datasetOption, dryRunNote, namedBatch, shortId } from '../batch.ts';
-import { clockAt, dryRunOption, examples, jsonOption, lakeOption, nowOption } from '../options.ts';
+import { clockAt, dryRunOption, jsonOption, lakeOption, nowOption, soleSubcommand } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { scratchFolder } from '../scratch.ts';
 import { counted, harmless, print, printJson } from '../terminal.ts';
@@ -13,12 +13,11 @@ interface Options extends BatchOptions {
 }
 
 export function define(command: Command): void {
-  const subcommand = command
-    .description("Work with a batch's quarantined rows.")
-    .command('export')
-    .summary('write failing rows as a CSV file to mend and drop again')
+  command.description("Work with a batch's quarantined rows.");
+  soleSubcommand(command, 'export', 'quarantine export 9f2c41 --lake lake --out to-mend.csv')
+    .summary('write quarantined rows as a CSV file to mend and send again')
     .description(
-      'Write failing rows and their reasons as a CSV file to mend and drop again. No replay frees them after.',
+      'Write quarantined rows and their reasons as a CSV file to mend and send again. No replay frees them after.',
     )
     .addArgument(batchArgument())
     .addOption(lakeOption())
@@ -28,9 +27,6 @@ export function define(command: Command): void {
     .addOption(jsonOption('export'))
     .addOption(nowOption('the time of the export'))
     .action(exportRows);
-  const usage = examples('quarantine export 9f2c41 --lake lake --out to-mend.csv');
-  subcommand.addHelpText('after', usage);
-  command.addHelpText('after', () => `\n${subcommand.helpInformation()}${usage}`);
 }
 
 async function exportRows(id: string, options: Options): Promise<void> {
@@ -48,6 +44,6 @@ async function exportRows(id: string, options: Options): Promise<void> {
     harmless(`${verb} ${counted(exported.rows, 'row')} to ${file}${exported.changed ? '' : ', again'}`),
     ...(dryRun
       ? dryRunNote(dryRun)
-      : ['Mend them and drop the file once, under a name of its own. Replay passes over them.']),
+      : ['Mend them and send the file once, under a name of its own. Replay passes over them.']),
   ]);
 }

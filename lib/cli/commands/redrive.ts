@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { readDeployment } from '../../aws/deployment.ts';
 import { openLake } from '../lake.ts';
-import { examples, jsonOption, lakeOption } from '../options.ts';
+import { dryRunOption, examples, jsonOption, lakeOption } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { counted, harmless, print, printJson } from '../terminal.ts';
 
@@ -17,7 +17,7 @@ export function define(command: Command): void {
   command
     .description('Return dead-lettered events to the queue, so that their files are tried again.')
     .addOption(lakeOption())
-    .option('--dry-run', 'list the events, and leave them where they are')
+    .addOption(dryRunOption('list the events, and leave them where they are'))
     .addOption(jsonOption('event'))
     .option('--queue <url>', 'in place of the queue that the deploy recorded')
     .option('--dead-letter-queue <url>', 'in place of the dead-letter queue that the deploy recorded')

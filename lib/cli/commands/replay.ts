@@ -9,8 +9,8 @@ import { type Replayed, replayBatch } from '../../recovery/replay.ts';
 import { dryRunNote, shortId } from '../batch.ts';
 import { addEngineOptions, type EngineOptions, engineSettings } from '../engine-options.ts';
 import { CONTRACT_BROKEN, COULD_NOT_RUN, complain, exitWith, explain } from '../exit.ts';
-import { openLake } from '../lake.ts';
-import { clockAt, dryRunOption, examples, jsonOption, lakeOption, nowOption, parseTime } from '../options.ts';
+import { existingLake } from '../lake.ts';
+import { clockAt, dryRunOption, examples, jsonOption, lakeOption, nowOption, sinceOption } from '../options.ts';
 import { withProgress } from '../progress.ts';
 import { scratchFolder } from '../scratch.ts';
 import { findingLines } from '../summary.ts';
@@ -31,10 +31,10 @@ const CACHE_BYTES = 2 ** 30;
 export function define(command: Command): void {
   command
     .description('Judge quarantined rows and rejected files again, under the live version of their major.')
-    .argument('<dataset>', 'the dataset')
+    .argument('<dataset>', 'a published dataset')
     .addOption(lakeOption())
     .option('--batch <id>', 'only this batch; the start of its id will do')
-    .option('--since <time>', 'only batches that arrived then or later', parseTime)
+    .addOption(sinceOption())
     .addOption(dryRunOption())
     .addOption(jsonOption('batch'))
     .addOption(nowOption('the time of the replay'))
@@ -45,7 +45,7 @@ export function define(command: Command): void {
 
 async function replay(dataset: string, options: Options): Promise<void> {
   const { dryRun, json } = options;
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   const receipts = await chosen(lake, dataset, options);
   const scratch = scratchFolder();
   const cache = { folder: `${scratch}/cache`, maxBytes: CACHE_BYTES };

@@ -10,7 +10,7 @@ interface Options extends ChangeOptions {
 export function define(command: Command): void {
   withChangeOptions(command)
     .description('Make an earlier version live in its major again. No deploy of unchanged files undoes it.')
-    .argument('<dataset>')
+    .argument('<dataset>', 'a published dataset')
     .argument('[version]', 'the version to make live; with --shadow, the shadow to drop if there are several')
     .option('--shadow', 'drop the shadow, and leave the live version alone')
     .addHelpText('after', examples('rollback orders 1.1.0 --lake lake', 'rollback orders --shadow --lake lake'))

@@ -17,7 +17,7 @@ interface Options extends BatchOptions {
 
 export function define(command: Command): void {
   command
-    .description("Tell one file's story: its source, each judgement of it, and where its rows are now.")
+    .description("Tell one batch's story: its source, each judgement of it, and where its rows are now.")
     .addArgument(batchArgument())
     .addOption(lakeOption())
     .addOption(datasetOption())

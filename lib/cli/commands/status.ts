@@ -1,13 +1,12 @@
 import type { Command } from 'commander';
-import { didYouMean } from '../../contract/names.ts';
-import { publishedDatasets } from '../../gate/registry.ts';
+import { publishedDatasets, seeCurrent } from '../../gate/registry.ts';
 import { mapLimited } from '../../gate/together.ts';
 import { journalAt } from '../../monitor/journal.ts';
 import type { OldMajorSender } from '../../monitor/senders.ts';
 import { DATASETS_AT_ONCE, type DatasetFault, type FullStatus, readStatus } from '../../monitor/status.ts';
 import { shadowLines } from '../comparison.ts';
 import { CONTRACT_BROKEN, COULD_NOT_RUN, complain, exitWith, explain } from '../exit.ts';
-import { openLake } from '../lake.ts';
+import { existingLake } from '../lake.ts';
 import { clockAt, examples, jsonOption, lakeOption, nowOption } from '../options.ts';
 import { table } from '../table.ts';
 import { colors, harmless, print, printJson } from '../terminal.ts';
@@ -18,6 +17,14 @@ interface Options {
   readonly now?: Date;
 }
 
+interface Notice {
+  readonly level: 'warning' | 'note';
+  readonly text: string;
+}
+
+/** Of an old major's senders, unless one dataset is asked for. */
+const FOLDERS_SHOWN = 3;
+const LEVEL_COLORS = { warning: colors.yellow, note: colors.dim };
 const HEADINGS = ['dataset', 'slo', 'state', 'expected', 'seen'];
 const STATE_COLORS = { ok: colors.green, breached: colors.red, pending: colors.dim };
 
@@ -33,22 +40,20 @@ export function define(command: Command): void {
 }
 
 async function status(wanted: string | undefined, options: Options): Promise<void> {
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   const now = clockAt(options.now)().getTime();
   const published = await publishedDatasets(lake);
   // A sensor that is pointed at the wrong place must not say that all is well.
   if (published.length === 0)
     throw new Error(`no dataset is published in ${options.lake}; SLOs start with rowgate publish`);
-  if (wanted !== undefined && !published.includes(wanted)) {
-    throw new Error(`${JSON.stringify(wanted)} is not published in ${options.lake}${didYouMean(wanted, published)}`);
-  }
+  if (wanted !== undefined) await seeCurrent(lake, wanted);
   const journal = journalAt(lake, now);
   const results = await mapLimited(wanted ? [wanted] : published, DATASETS_AT_ONCE, (dataset) =>
     readStatus(lake, dataset, journal, now).catch((error): DatasetFault => ({ dataset, error })),
   );
   const statuses = results.filter((result) => 'slos' in result);
-  if (options.json) printLines(statuses);
-  else printTable(statuses);
+  const notices = statuses.flatMap((one) => noticesOf(one, wanted ? Number.POSITIVE_INFINITY : FOLDERS_SHOWN));
+  (options.json ? printLines : printTable)(statuses, notices);
   for (const { dataset, error } of results.filter((result) => 'error' in result)) {
     complain(`${dataset} could not be judged: ${explain(error)}`);
     exitWith(COULD_NOT_RUN);
@@ -56,17 +61,17 @@ async function status(wanted: string | undefined, options: Options): Promise<voi
   if (statuses.some(({ slos }) => slos.some(({ state }) => state === 'breached'))) exitWith(CONTRACT_BROKEN);
 }
 
-/** Every line is an SLO or a shadow, so drift goes to standard error. */
-function printLines(statuses: readonly FullStatus[]): void {
+/** Every line is an SLO or a shadow, so warnings go to standard error. */
+function printLines(statuses: readonly FullStatus[], notices: readonly Notice[]): void {
   for (const { dataset, slos } of statuses) for (const slo of slos) printJson({ dataset, ...slo });
   for (const { dataset, shadows } of statuses) for (const shadow of shadows) printJson({ dataset, shadow });
-  for (const warning of statuses.flatMap(warnings)) complain(`warning: ${warning}`);
+  for (const { level, text } of notices) if (level === 'warning') complain(`warning: ${harmless(text)}`);
 }
 
-function printTable(statuses: readonly FullStatus[]): void {
+function printTable(statuses: readonly FullStatus[], notices: readonly Notice[]): void {
   if (statuses.length > 0) print(table([HEADINGS.map(colors.dim), ...statuses.flatMap(rows)]));
-  const drift = statuses.flatMap(warnings).map((warning) => `${colors.yellow('warning')}  ${warning}`);
-  if (drift.length > 0) print(['', ...drift]);
+  if (notices.length > 0)
+    print(['', ...table(notices.map(({ level, text }) => [LEVEL_COLORS[level](level), harmless(text)]))]);
   for (const { dataset, shadows } of statuses)
     for (const shadow of shadows) print(['', ...shadowLines(dataset, shadow)]);
 }
@@ -81,12 +86,21 @@ function rows({ dataset, slos }: FullStatus): string[][] {
   ]);
 }
 
-function warnings({ dataset, drift, oldMajors }: FullStatus): string[] {
+function noticesOf({ dataset, drift, oldMajors }: FullStatus, mostFolders: number): Notice[] {
   const drifted = drift.map(({ since, message }) => `${dataset} has drifted since ${since}: ${message}`);
-  return [...drifted, ...oldMajors.map((sender) => stillSending(dataset, sender))].map(harmless);
+  // Senders come latest first, so the first of a major speaks for it.
+  const latest = oldMajors.filter((sender) => sender === oldMajors.find(({ major }) => major === sender.major));
+  const sending = latest.map((sender) => {
+    const folders = oldMajors.filter(({ major }) => major === sender.major).map(({ folder }) => folder);
+    const more = folders.length > mostFolders ? ` and ${folders.length - mostFolders} more` : '';
+    return stillSending(dataset, sender, folders.slice(0, mostFolders).join(', ') + more);
+  });
+  return [...drifted.map((text): Notice => ({ level: 'warning', text })), ...sending];
 }
 
-function stillSending(dataset: string, { major, folder, lastAt, deprecated, endOfLife }: OldMajorSender): string {
+/** Majors may run side by side for good, so only one that is on its way out is worth a warning. */
+function stillSending(dataset: string, { major, lastAt, deprecated, endOfLife }: OldMajorSender, from: string): Notice {
   const notes = [deprecated ? 'deprecated' : 'not the latest', ...(endOfLife ? [`end of life ${endOfLife}`] : [])];
-  return `${dataset} v${major} (${notes.join(', ')}) still gets files from ${folder}, last at ${lastAt}`;
+  const text = `${dataset} v${major} (${notes.join(', ')}) still gets files from ${from}, last at ${lastAt}`;
+  return { level: deprecated || endOfLife ? 'warning' : 'note', text };
 }

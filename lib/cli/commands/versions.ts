@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
-import { liveTerms, placementOf } from '../../gate/registry.ts';
-import { seeCurrent } from '../../gate/registry-moves.ts';
-import { openLake } from '../lake.ts';
+import { liveTerms, placementOf, seeCurrent } from '../../gate/registry.ts';
+import { existingLake } from '../lake.ts';
 import { examples, jsonOption, lakeOption } from '../options.ts';
 import { standing } from '../registry.ts';
 import { table } from '../table.ts';
@@ -10,7 +9,7 @@ import { colors, harmless, print, printJson } from '../terminal.ts';
 export function define(command: Command): void {
   command
     .description("List a dataset's versions in the order of publication, and say how each stands.")
-    .argument('<dataset>')
+    .argument('<dataset>', 'a published dataset')
     .addOption(lakeOption())
     .addOption(jsonOption('version'))
     .addHelpText('after', examples('versions orders --lake s3://acme-lake'))
@@ -18,7 +17,7 @@ export function define(command: Command): void {
 }
 
 async function run(dataset: string, options: { readonly lake: string; readonly json?: boolean }): Promise<void> {
-  const lake = await openLake(options.lake);
+  const lake = await existingLake(options.lake);
   const { value: current } = await seeCurrent(lake, dataset);
   const rows = [['version', 'published', 'state', 'notes'].map(colors.dim)];
   for (const { candidate: _, ...listed } of current.versions) {

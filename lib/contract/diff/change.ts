@@ -72,6 +72,11 @@ export function transition(subject: string, before: string, after: string): stri
 export const follow = <T>(demands: readonly T[], given: readonly T[], implies: (a: T, b: T) => boolean): boolean =>
   demands.every((demand) => given.some((known) => implies(known, demand)));
 
+export function within(some: readonly string[], all: readonly string[]): boolean {
+  const known = new Set(all);
+  return some.every((value) => known.has(value));
+}
+
 /** The items of both versions that share a key, for each key that either has. */
 export function sideBySide<T>(old: readonly T[], next: readonly T[], keyOf: (item: T) => string): [T[], T[]][] {
   const groups = new Map<string, [T[], T[]]>();

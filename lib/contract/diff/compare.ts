@@ -1,7 +1,7 @@
 /** Every change to one dataset between two contracts. */
 import type { Contract, Dataset, Field } from '../model.ts';
 import { BREAKING, BUMPS, type Change, HARMLESS } from './change.ts';
-import { withInner } from './consumers.ts';
+import { withInner } from './columns.ts';
 import { compareDocumentation } from './documentation.ts';
 import { compareFields } from './fields.ts';
 import { compareRules } from './rules.ts';

@@ -1,6 +1,7 @@
 /** What consumers rely on, and which of them a change breaks. */
-import type { Dataset, Field, FieldType } from '../model.ts';
+import type { Dataset } from '../model.ts';
 import { type Change, sentence } from './change.ts';
+import { typeName, withInner } from './columns.ts';
 
 export interface Consumer {
   readonly name: string;
@@ -21,21 +22,6 @@ export interface BrokenConsumer {
   readonly major: number;
   readonly reasons: readonly string[];
 }
-
-/** The `logicalType`; `decimal(p,s)` and `binary` where curated holds those; `any` where there is none. */
-export function typeName(type: FieldType): string {
-  if (type.kind === 'decimal') return `decimal(${type.precision},${type.scale})`;
-  if (type.kind === 'json') return 'json';
-  return type.kind === 'float' ? 'number' : type.kind;
-}
-
-function fieldsIn({ type }: Field): readonly Field[] {
-  if (type.kind === 'object') return type.fields;
-  if (type.kind === 'array') return [type.items];
-  return type.kind === 'map' ? [type.key, type.value] : [];
-}
-
-export const withInner = (field: Field): Field[] => [field, ...fieldsIn(field).flatMap(withInner)];
 
 /** Why `dataset` does not give these columns. Empty if it does. */
 export function unmetColumns(columns: readonly ReliedOn[], dataset: Dataset): string[] {

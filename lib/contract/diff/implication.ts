@@ -4,16 +4,11 @@ import { compareDecimals, scaled, scaleOf } from '../decimal.ts';
 import { exactly, meets } from '../fraction.ts';
 import { gridOf } from '../literal.ts';
 import type { FieldType, Literal, Threshold, ValueTest } from '../model.ts';
-import { follow } from './change.ts';
+import { follow, within } from './change.ts';
 
 type Bound = Extract<ValueTest, { kind: 'bound' }>;
 
 export const partsOf = (test: ValueTest): ValueTest[] => (test.kind === 'all' ? test.tests.flatMap(partsOf) : [test]);
-
-const within = (some: readonly string[], all: readonly string[]): boolean => {
-  const known = new Set(all);
-  return some.every((value) => known.has(value));
-};
 
 /** `type` is that of the values. Unset: the two tests are of types whose values cannot be compared. */
 export function testImplies(given: ValueTest, demand: ValueTest, type: FieldType | undefined): boolean {

@@ -3,9 +3,10 @@ import compareVersions from 'semver/functions/compare-build.js';
 import minorOf from 'semver/functions/minor.js';
 import patchOf from 'semver/functions/patch.js';
 import type { Contract, Waiver } from '../model.ts';
-import { type Bump, bumpOf, type Change, changeId, HARMLESS, sentence } from './change.ts';
+import { type Bump, bumpOf, type Change, sentence } from './change.ts';
 import { compare, datasetIn } from './compare.ts';
 import { type BrokenConsumer, type Consumer, harmTo } from './consumers.ts';
+import { waiverAdvice, withWaivers } from './waivers.ts';
 
 export interface Proposal {
   /** Unset for a contract that is gone. */
@@ -35,18 +36,16 @@ export interface Review {
 export const byVersion = (a: Contract, b: Contract): number => compareVersions(a.version, b.version);
 
 /** A candidate that lacks the dataset removes it, and one whose baseline lacks it adds it. */
-export function review(proposal: Proposal): Review {
-  const { candidate, dataset } = proposal;
-  const earlier = proposal.earlier.filter((other) => !candidate || byVersion(other, candidate) < 0).sort(byVersion);
-  const baseline = proposal.baseline ?? earlier.at(-1);
-  const changes = changesSince(baseline, { ...proposal, earlier });
+export function review(given: Proposal): Review {
+  const { candidate, dataset } = given;
+  const earlier = given.earlier.filter((other) => !candidate || byVersion(other, candidate) < 0).sort(byVersion);
+  const proposal = { ...given, earlier };
+  const baseline = given.baseline ?? earlier.at(-1);
+  const changes = changesSince(baseline, proposal);
   const [old, next] = [datasetIn(baseline, dataset), datasetIn(candidate, dataset)];
   const bump = bumpOf(changes);
   const refusals = baseline
-    ? [
-        ...versionFaults(baseline, candidate, changes),
-        ...incompatibilities(baseline, changes, { ...proposal, earlier }),
-      ]
+    ? [...versionFaults(baseline, changes, proposal), ...incompatibilities(baseline, changes, proposal)]
     : [];
   return {
     dataset,
@@ -55,7 +54,7 @@ export function review(proposal: Proposal): Review {
     bump,
     changes,
     refusals: refusals.map((refusal) => `${dataset} ${refusal}`),
-    consumers: baseline ? brokenConsumers(baseline, changes, { ...proposal, earlier }) : [],
+    consumers: baseline ? brokenConsumers(baseline, changes, proposal) : [],
   };
 }
 
@@ -74,18 +73,18 @@ function brokenConsumers(baseline: Contract, changes: readonly Change[], proposa
   });
 }
 
+function changesSince(old: Contract | undefined, proposal: Proposal): Change[] {
+  return withWaivers(compare(old, proposal.candidate, proposal.dataset), waiversSince(old, proposal));
+}
+
 /** A waiver speaks for the version that brings it. Left in the contract, it does not cover the next change too. */
-function changesSince(old: Contract | undefined, { candidate, dataset, earlier }: Proposal): Change[] {
+function waiversSince(old: Contract | undefined, { candidate, dataset, earlier }: Proposal): Waiver[] {
   const waiversOf = (contract?: Contract): readonly Waiver[] => datasetIn(contract, dataset)?.settings.waivers ?? [];
   const between = earlier.filter((other) => old && other.major === old.major && byVersion(other, old) > 0);
   const spent = waiversOf(old);
-  const waivers = [candidate, ...between]
+  return [candidate, ...between]
     .flatMap(waiversOf)
     .filter(({ change, reason }) => !spent.some((other) => other.change === change && other.reason === reason));
-  return compare(old, candidate, dataset).map((change) => {
-    const waived = change.uncertain && waivers.find((waiver) => waiver.change === changeId(change))?.reason;
-    return waived ? { ...change, ...HARMLESS, waived } : change;
-  });
 }
 
 const SHOWN = 3;
@@ -95,7 +94,8 @@ function summary(changes: readonly Change[]): string {
   return [...shown, ...(changes.length > SHOWN ? [`and ${changes.length - SHOWN} more`] : [])].join('; ');
 }
 
-function versionFaults(old: Contract, next: Contract | undefined, changes: readonly Change[]): string[] {
+function versionFaults(old: Contract, changes: readonly Change[], proposal: Proposal): string[] {
+  const { candidate: next } = proposal;
   if (!next) {
     const announced = old.datasets.every(({ deprecated }) => deprecated);
     return announced ? [] : [`${old.version} is gone, though it is in use: give it status: deprecated first.`];
@@ -116,9 +116,8 @@ function versionFaults(old: Contract, next: Contract | undefined, changes: reado
     patch: `${major}.${minor}.${patchOf(old.version) + 1}`,
   }[bump];
   const causes = changes.filter((change) => change.bump === bump);
-  const waivable = causes.every(({ uncertain, waived }) => uncertain && !waived);
-  const instead = waivable ? ` If that is safe, waive ${causes.map(changeId).join(' and ')} with a new reason.` : '';
-  return [`${next.version} needs a ${bump} bump from ${old.version}, to ${needed} (${summary(causes)}).${instead}`];
+  const fault = `${next.version} needs a ${bump} bump from ${old.version}, to ${needed} (${summary(causes)}).`;
+  return [[fault, ...waiverAdvice(causes, changes, waiversSince(old, proposal))].join(' ')];
 }
 
 /** A new major runs beside the old one, so it owes it nothing. */

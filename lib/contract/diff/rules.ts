@@ -1,5 +1,4 @@
 /** Changes to rules, judged by what the rules accept. */
-
 import { exactly, meets } from '../fraction.ts';
 import { gridOf } from '../literal.ts';
 import type { Dataset, Field, FieldType } from '../model.ts';
@@ -38,12 +37,19 @@ export function compareRules(
     const columns = demand.check.kind === 'unique' ? columnsOf(demand).sort() : columnsOf(demand);
     return JSON.stringify([demand.rule.scope, isOpaque(demand), demand.subject, columns]);
   };
+  const keysOnlyIn = (one: Dataset, other: Dataset): string[] => {
+    const kept = demandsOf(other).filter(isKey).map(keyOf);
+    const own = demandsOf(one).filter((demand) => isKey(demand) && !kept.includes(keyOf(demand)));
+    return own.map(({ fields }) => `(${fields.map(({ path }) => path).join(', ')})`);
+  };
+  const keys = { gone: keysOnlyIn(old, next), added: keysOnlyIn(next, old) };
   const renamed = renamedOpaque(before, after, (demand) => keyOf({ ...demand, subject: '' }));
   return sideBySide(before, renamed, keyOf).flatMap(([was, is]) => {
     const some = (was[0] ?? is[0]) as Demand;
     if (textOf(was) === textOf(is)) return [];
     const effect = isOpaque(some) && lone(some) && is.some(blocks) ? UNCERTAIN : effectOf(was, is, some);
-    return { subject: some.subject, columns: columnsOf(some), message: messageOf(was, is, some), ...effect };
+    const message = keyMessage(was, is, keys) ?? messageOf(was, is, some);
+    return { subject: some.subject, columns: columnsOf(some), message, ...effect };
   });
 }
 
@@ -116,6 +122,20 @@ function cannotTell(given: Demand, demand: Demand): boolean {
   if (given.check.kind !== 'value' || demand.check.kind !== 'value') return true;
   const { test, field } = given.check;
   return partsOf(demand.check.test).every((part) => 'pattern' in part || testImplies(test, part, field.type));
+}
+
+const isKey = (demand: Demand): boolean =>
+  demand.check.kind === 'unique' && demand.rule.scope === 'row' && blocks(demand);
+
+/** A key that changes is one that goes and one that comes, so each names the other. */
+function keyMessage(
+  was: readonly Demand[],
+  is: readonly Demand[],
+  { gone, added }: Record<'gone' | 'added', readonly string[]>,
+): string | undefined {
+  if (![...was, ...is].every(isKey)) return undefined;
+  if (is.length > 0) return `now a unique key${gone.length > 0 ? `, in place of ${gone.join(' and ')}` : ''}`;
+  return `no longer a unique key${added.length > 0 ? `, replaced by ${added.join(' and ')}` : ''}`;
 }
 
 function messageOf(was: readonly Demand[], is: readonly Demand[], { subject, rule }: Demand): string {

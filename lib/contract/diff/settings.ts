@@ -11,6 +11,7 @@ import {
   OTHER_OUTPUT,
   transition,
   UNCERTAIN,
+  within,
 } from './change.ts';
 
 type Comparer = (old: Dataset, next: Dataset) => Change[];
@@ -26,7 +27,6 @@ const setting =
   };
 
 const sorted = (words: readonly string[]): string[] => [...new Set(words)].sort();
-const within = (some: readonly string[], all: readonly string[]): boolean => some.every((word) => all.includes(word));
 
 /** For a setting that only adds to what can be read. */
 const optional = <T>(old: T, next: T): Effect => accepting(old === undefined, next === undefined);

@@ -3,7 +3,7 @@ import { gridOf } from '../literal.ts';
 import type { FieldType } from '../model.ts';
 import type { TemporalType } from '../temporal.ts';
 import { accepting, BREAKING, COSMETIC, type Effect, OTHER_INPUT, reshaping, transition, WIDER } from './change.ts';
-import { typeName } from './consumers.ts';
+import { typeName } from './columns.ts';
 
 export type Difference = readonly [subject: string, message: string, effect: Effect];
 

@@ -110,3 +110,28 @@ test('consumers are named for changes to what they rely on', () => {
     ],
   });
 });
+
+test.each([
+  ['a:patern', 'The waiver "a:patern" names no change; did you mean "a:pattern"?'],
+  ['other', 'The waiver "other" names no change.'],
+  ['a:maxLength', 'The waiver "a:maxLength" does not apply'],
+])('a refusal points out that the waiver %s did nothing', (change, words) => {
+  const text = (pattern, maxLength) => ({ properties: [column('a', 'string', { pattern, maxLength })] });
+  const settings = { waivers: [{ change, reason: 'safe' }] };
+  expect(reviewOf(text('x', 9), { ...text('y', 8), settings }).refusals[0]).toContain(words);
+});
+
+test('a key that changes names the one that takes its place', () => {
+  const keyed = (...key) => ({
+    properties: ['a', 'b'].map((name) =>
+      column(name, 'integer', undefined, { required: true, primaryKey: key.includes(name) }),
+    ),
+  });
+  const told = (old, next) => reviewOf(old, next).changes.map(({ columns, message }) => `${columns}: ${message}`);
+  expect(told(keyed('a'), keyed('a', 'b'))).toEqual([
+    'a: no longer a unique key, replaced by (a, b)',
+    'a,b: now a unique key, in place of (a)',
+  ]);
+  expect(told(keyed('a'), keyed())).toEqual(['a: no longer a unique key']);
+  expect(told(keyed(), keyed('b'))).toEqual(['b: now a unique key']);
+});
