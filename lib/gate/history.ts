@@ -37,7 +37,7 @@ export interface Entry {
   readonly retractedAt?: string;
   /** How many of its replays are listed. Each is listed after it is committed, and before it is published. */
   readonly replays?: number;
-  /** How many of them are published. */
+  /** How many of them are published and announced. */
   readonly replaysDone?: number;
   readonly done?: true;
 }

@@ -16,7 +16,7 @@ export interface Batch {
 
 /** Where a batch's rows are now. */
 export interface State {
-  /** `unfinished`: its delivery or a replay is committed, and not yet wholly published. */
+  /** `unfinished`: its delivery or a replay is committed, and not yet wholly published and announced. */
   readonly standing: Standing | 'unfinished';
   readonly curated: number;
   /** Rows that failed and are neither freed nor exported. */

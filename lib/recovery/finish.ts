@@ -7,13 +7,21 @@ import type { Receipt } from '../gate/receipt.ts';
 import { sweep } from '../gate/stage.ts';
 import { type Batch, latest, openBatch, receiptsOf } from './batch.ts';
 
-/** No generation is committed until the one before it is published, so only the latest can be unfinished. */
-export async function finishReplay(lake: Store, batch: Batch): Promise<void> {
+/** Tells downstream jobs of the rows that a replay freed. False if they were not told. */
+export type Announce = (replay: Receipt) => Promise<boolean>;
+
+/**
+ * No generation is committed until the one before it is published, so only the latest can be unpublished. One that
+ * freed rows is done only once it is announced too, so a caller with no `announce` leaves that to the next replay.
+ */
+export async function finishReplay(lake: Store, batch: Batch, announce?: Announce): Promise<void> {
   const { receipt, history } = batch;
   const [replay, generation] = [latest(batch), batch.replays.length];
-  if ((entryOf(history.value, receipt.batch)?.replaysDone ?? 0) >= generation) {
+  const done = entryOf(history.value, receipt.batch)?.replaysDone ?? 0;
+  const isLive = (): boolean => standings(history.value).get(receipt.batch) === 'live';
+  if (done >= generation) {
     // A slow run may have put files back after the batch was taken out, and died before it could look again.
-    if (generation > 0 && standings(history.value).get(receipt.batch) !== 'live') await publish(receipt, history, lake);
+    if (generation > 0 && !isLive()) await publish(receipt, history, lake);
     return;
   }
 
@@ -29,13 +37,17 @@ export async function finishReplay(lake: Store, batch: Batch): Promise<void> {
   // A slow copy may have put back lines that a later replay had removed.
   const now = await openBatch(lake, receipt);
   if (now.replays.length > generation) await lake.remove(outdated(now));
+
+  for (const freeing of batch.replays.slice(done).filter(({ rows }) => rows.curated > 0)) {
+    if (!isLive() || !(await announce?.(freeing))) return;
+  }
   await history.change((value) => withReplayDone(value, receipt.batch, generation));
 }
 
 /** The batch as it is now, with what an interrupted replay left undone finished. */
-export async function openFinished(lake: Store, receipt: Receipt): Promise<Batch> {
+export async function openFinished(lake: Store, receipt: Receipt, announce?: Announce): Promise<Batch> {
   const batch = await openBatch(lake, receipt);
-  await finishReplay(lake, batch);
+  await finishReplay(lake, batch, announce);
   return batch;
 }
 

@@ -23,16 +23,20 @@ import {
   receiptsOf,
   rejectedFileKey,
 } from './batch.ts';
-import { finishReplay, openFinished } from './finish.ts';
+import { type Announce, finishReplay, openFinished } from './finish.ts';
 import { inFolder } from './scratch.ts';
 import { liveFor, majorOf } from './terms.ts';
 
 export interface ReplayPorts
   extends Pick<Ports, 'lake' | 'clock' | 'judge' | 'scratch' | 'limits' | 'cache' | 'maskKey'> {
   readonly dryRun?: boolean;
+  /** Called at least once for each replay that frees rows. Unset: nobody waits to hear. */
+  readonly announce?: Announce;
   /** Whether the dataset's deliveries are masked by now. Asked only if the contract has masks and there is no key. */
   readonly lakeMasks?: () => Promise<boolean>;
 }
+
+const UNHEARD: Announce = async () => true;
 
 const NEEDS_MASK =
   "the dataset's newest batch is masked, and these rows would not be. Give --mask, with the gate's secret";
@@ -45,10 +49,10 @@ export type Replayed =
   | { readonly result: 'clear' };
 
 export async function replayBatch(receipt: Receipt, ports: ReplayPorts): Promise<Replayed> {
-  const { lake, dryRun } = ports;
+  const { lake, dryRun, announce = UNHEARD } = ports;
   // Each further round follows a generation that another run committed.
   for (;;) {
-    const batch = await (dryRun ? openBatch : openFinished)(lake, receipt);
+    const batch = await (dryRun ? openBatch : openFinished)(lake, receipt, announce);
     if (latest(batch).verdict === 'accepted') return { result: 'clear' };
     const reason = batch.handover ? 'its rows were exported' : closedBecause(batch);
     if (reason) return { result: 'passedOver', reason };
@@ -67,7 +71,7 @@ export async function replayBatch(receipt: Receipt, ports: ReplayPorts): Promise
 
 /** Undefined if another run took the generation. */
 async function attempt(batch: Batch, terms: Terms, folder: string, ports: ReplayPorts): Promise<Replayed | undefined> {
-  const { lake, clock, dryRun } = ports;
+  const { lake, clock, dryRun, announce = UNHEARD } = ports;
   const started = performance.now();
   const source = await fetchSource(batch, folder, lake);
   if (!source) return (await overtaken(lake, batch)) ? undefined : { result: 'passedOver', reason: EXPIRED };
@@ -87,10 +91,10 @@ async function attempt(batch: Batch, terms: Terms, folder: string, ports: Replay
   const own = receiptAt(committedAt, stagedFor(committedAt));
   // After a write whose reply was lost, the winner is a copy of this one.
   if (JSON.stringify(await commit(lake, own)) === JSON.stringify(own)) {
-    await finishReplay(lake, { ...batch, replays: [...batch.replays, own] });
+    await finishReplay(lake, { ...batch, replays: [...batch.replays, own] }, announce);
     return { result: 'replayed', receipt: own };
   }
-  await openFinished(lake, batch.receipt);
+  await openFinished(lake, batch.receipt, announce);
   await sweep(lake, own.dataset, id);
   return undefined;
 }

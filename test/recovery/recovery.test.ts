@@ -106,6 +106,50 @@ test('an export can be repeated, but not over a mended file', async () => {
   expect(readFileSync(gate.file, 'utf8')).toBe('mended');
 });
 
+describe('freed rows are announced', () => {
+  function listening(gate, receipt) {
+    const heard = [];
+    const announce = async ({ replay, outputs }) => {
+      expect(gate.keys('curated/')).toEqual(expect.arrayContaining(outputs.curated));
+      heard.push(replay.generation);
+      return true;
+    };
+    return { heard, replay: (around) => gate.replay(receipt, around, { announce }) };
+  }
+
+  test.each(['replay', 'export'])('wherever a replay is cut off, and though %s is the next to run', async (next) => {
+    for (let at = 0; ; at++) {
+      const { gate, receipt } = await relaxed();
+      const { heard, replay } = listening(gate, receipt);
+      const around = interrupt({ at, survives: 0 });
+      await replay(around).catch((error) => expect(error).toBeInstanceOf(Killed));
+      if (!around.reached()) return expect([at > 5, heard]).toEqual([true, [1]]);
+      if (next === 'export') await gate.export(receipt);
+      await replay();
+      const isFreed = (await gate.amounts()).curated.includes(-1);
+      expect([...new Set(heard.splice(0))], `at ${at}`).toEqual(isFreed ? [1] : []);
+      await replay();
+      expect(heard).toEqual([]);
+    }
+  });
+
+  test('after a refusal, in order, and not while the batch is retracted', async () => {
+    const { gate, receipt } = await relaxed();
+    const refused = { announce: async () => false };
+    await gate.replay(receipt, undefined, refused);
+    await gate.relax(-99);
+    await gate.replay(receipt, undefined, refused);
+    await gate.retract(receipt);
+    const { heard, replay } = listening(gate, receipt);
+    await replay();
+    expect(heard).toEqual([]);
+    await gate.retract(receipt, undefined, UNDO);
+    await replay();
+    expect(heard).toEqual([1, 2]);
+    expect(await gate.amounts()).toEqual({ curated: [-20, -1, 5], quarantined: [] });
+  });
+});
+
 describe('at every call to the lake', () => {
   const retracted = async (gate, receipt) => {
     expect((await gate.amounts()).curated).toEqual([]);
