@@ -1,6 +1,8 @@
 /** The curated table in DuckDB's SQL: its types, and its rules as conditions that must not be false. */
+
 import type { Dataset, Field, FieldType, Literal, RowRule } from '../model.ts';
 import { identifier, literal, SQL_TOKEN } from '../sql-text.ts';
+import { storageOf } from '../storage.ts';
 import { isNumeric } from './arrival.ts';
 import type { Clause, Job } from './job.ts';
 
@@ -9,7 +11,6 @@ export interface Condition {
   readonly rule: Pick<RowRule, 'code' | 'column' | 'severity'>;
 }
 
-const INT64 = 2n ** 63n;
 const TYPES = {
   string: 'VARCHAR',
   binary: 'BLOB',
@@ -42,9 +43,8 @@ export function columnType(field: Field, job: Job): string {
   if (field.mask) job.lose(field, 'its mask: the column is as it is with masking off');
   switch (type.kind) {
     case 'integer':
-      return type.max < INT64 ? 'BIGINT' : `DECIMAL(${String(type.max).length},0)`;
     case 'decimal':
-      return `DECIMAL(${type.precision},${type.scale})`;
+      return storageOf(type).sql;
     case 'object':
       for (const member of type.fields) if (member.description) job.lose(member, 'its description');
       return `STRUCT(${type.fields.map((member) => `${identifier(member.name)} ${columnType(member, job)}`).join(', ')})`;
@@ -102,7 +102,7 @@ function loseRepeated({ type }: Field, job: Job, inside = false): void {
 
 /** Nothing where the column's type says as much. */
 function range(value: string, type: FieldType): string | undefined {
-  if (type.kind !== 'integer' || type.min <= -INT64) return undefined;
+  if (type.kind !== 'integer' || type.min === storageOf(type).min) return undefined;
   return `${value} BETWEEN ${type.min} AND ${type.max}`;
 }
 
