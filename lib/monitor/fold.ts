@@ -10,9 +10,12 @@ import { foldReceipt } from '../slo/drift.ts';
 import { addEvents, addReceipt, type EventCounts, prune } from '../slo/tally.ts';
 import { HOUR } from '../slo/time.ts';
 import { noteWithdrawals } from '../slo/withdrawals.ts';
+import { withBrokenRules } from './broken-rules.ts';
 import type { Entry } from './journal.ts';
+import { noteRetractions, stillCounted } from './retractions.ts';
 import { withSender } from './senders.ts';
 import { withShadowOf } from './shadows.ts';
+import { withSpell } from './spells.ts';
 import type { MonitorState } from './state.ts';
 
 /** How long a commit may follow its entry's time: a function has 15 minutes, and the rest is for clocks and laptops. */
@@ -41,7 +44,8 @@ export async function fold(lake: Store, state: MonitorState, entries: readonly E
   const news = entries.filter((entry) => entry.at >= state.through && !known.has(String(markOf(entry))));
   const [tally, counted] = [structuredClone(state.tally), [...state.counted]];
   const moved = new Map<string, Receipt[]>();
-  let { senders, shadows, drift } = state;
+  const [retractions, byHand] = [{ ...state.retractions }, new Set<string>()];
+  let { senders, shadows, drift, rules = [], spells = [] } = state;
   let next = 0;
 
   // Entries that led to no commit take up none of the allowance, or enough of them would hold up all that follow.
@@ -58,11 +62,14 @@ export async function fold(lake: Store, state: MonitorState, entries: readonly E
       }
       const won = 'verdict' in receipt && (entry.retraction || Date.parse(receipt.committedAt) === entry.at);
       if (!won) continue;
-      if (!entry.retraction) {
+      if (entry.retraction) byHand.add(receipt.batch);
+      else {
         addReceipt(tally, receipt);
         drift = foldReceipt(drift, receipt);
         senders = withSender(senders, receipt);
         shadows = withShadowOf(receipt, shadows);
+        rules = withBrokenRules(rules, receipt);
+        spells = withSpell(spells, receipt);
       }
       if (entry.retraction || receipt.onOverwrite === 'replace') {
         moved.set(receipt.source.uri, [...(moved.get(receipt.source.uri) ?? []), receipt]);
@@ -70,7 +77,10 @@ export async function fold(lake: Store, state: MonitorState, entries: readonly E
     }
   }
   const histories = await mapLimited([...moved.values()], READS_AT_ONCE, (receipts) => historyWith(lake, receipts));
-  for (const history of histories) noteWithdrawals(tally, history, now);
+  for (const history of histories) {
+    noteWithdrawals(tally, history, now);
+    noteRetractions({ tally, retractions }, history, byHand, now);
+  }
 
   const behind = next < news.length;
   const through = Math.max(state.through, Math.min(now - LOOK_BACK, news[next]?.at ?? now));
@@ -86,6 +96,9 @@ export async function fold(lake: Store, state: MonitorState, entries: readonly E
       senders,
       shadows,
       drift,
+      rules,
+      spells,
+      retractions: stillCounted(retractions, tally),
     },
   };
 }

@@ -27,7 +27,8 @@ export function withIncidents(state: MonitorState, { slos, drift }: DatasetStatu
     if (standing !== 'breached' || breaches.some((breach) => breach.name === name && !breach.until)) continue;
     // A contract that is loosened and tightened again must not make two breaches overlap.
     const ended = breaches.findLast((breach) => breach.name === name)?.until ?? since;
-    const breach = { slo, name, since: Date.parse(ended) > Date.parse(since) ? ended : since, expected, seen };
+    const began = Date.parse(ended) > Date.parse(since) ? ended : since;
+    const breach = { slo, name, since: began, noticedAt: now, expected, seen };
     breaches.push(breach);
     outbox.push(breachAlert(breach, subject));
   }

@@ -40,6 +40,11 @@ export function journalAt(lake: Store, now: number): Journal {
   };
 }
 
+/** Every commit and retraction, by dataset and oldest first. It holds no counts of streams. */
+export async function wholeJournal(lake: Store): Promise<Map<string, Entry[]>> {
+  return byDataset(await lake.list(JOURNAL));
+}
+
 function prefixes(from: number, until: number): string[] {
   const starts = (length: number): number[] => {
     const first = startOf(length, from);

@@ -5,8 +5,11 @@ import { keys } from '../gate/keys.ts';
 import type { DriftHistory } from '../slo/drift.ts';
 import { emptyTally, type Tally } from '../slo/tally.ts';
 import { DAY } from '../slo/time.ts';
+import type { BrokenRule } from './broken-rules.ts';
+import type { Retractions } from './retractions.ts';
 import type { Sender } from './senders.ts';
 import type { ShadowTally } from './shadows.ts';
+import type { Spell } from './spells.ts';
 
 /** Times that are numbers are milliseconds since 1970. */
 export interface MonitorState {
@@ -21,6 +24,10 @@ export interface MonitorState {
   readonly drift: DriftHistory;
   readonly senders?: readonly Sender[];
   readonly shadows?: readonly ShadowTally[];
+  /** These three are for the report. A state that was begun without them has them from then on. */
+  readonly rules?: readonly BrokenRule[];
+  readonly spells?: readonly Spell[];
+  readonly retractions?: Retractions;
   /** Oldest first: those that are open, and the latest that have ended. */
   readonly breaches: readonly Breach[];
   /** The drift incidents that are going on, and were warned of. */
@@ -36,7 +43,8 @@ export interface Breach {
   readonly name: string;
   readonly since: string;
   readonly until?: string;
-  /** When it was first noticed. */
+  /** The run that opened it, and what that run found. */
+  readonly noticedAt?: string;
   readonly expected: string;
   readonly seen: string;
 }

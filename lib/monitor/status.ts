@@ -6,7 +6,7 @@ import { type Current, liveTerms, readCurrent } from '../gate/registry.ts';
 import { type Drift, detectDrift } from '../slo/drift.ts';
 import { evaluate, type SloStatus, secondsSinceDelivery } from '../slo/evaluate.ts';
 import { type Folded, fold } from './fold.ts';
-import type { Journal } from './journal.ts';
+import type { Entry, Journal } from './journal.ts';
 import { type OldMajorSender, toOldMajors } from './senders.ts';
 import { type ShadowStatus, shadowStatuses } from './shadows.ts';
 import { firstState, type MonitorState, stateKey } from './state.ts';
@@ -60,14 +60,28 @@ export function statusOf(
   };
 }
 
-/** Starts from the monitor's state, unless there is none or it knows of a time after `now`. */
+/** The monitor's state, unless there is none or it knows of a time after `now`. */
+export function startFor({ publishedAt }: Watched, stored: MonitorState | undefined, now: number): MonitorState {
+  return stored && stored.at <= now ? stored : firstState(publishedAt);
+}
+
+export async function caughtUp(
+  lake: Store,
+  state: MonitorState,
+  entries: readonly Entry[],
+  now: number,
+): Promise<MonitorState> {
+  let folded: Folded = { state, behind: true };
+  while (folded.behind) folded = await fold(lake, folded.state, entries, now);
+  return folded.state;
+}
+
 export async function readStatus(lake: Store, dataset: string, journal: Journal, now: number): Promise<FullStatus> {
   const watched = await watchedAs(lake, dataset);
   const stored = await readDocument<MonitorState>(lake, stateKey(dataset));
-  let folded: Folded = { state: stored && stored.at <= now ? stored : firstState(watched.publishedAt), behind: true };
-  const entries = await journal(dataset, folded.state.through);
-  while (folded.behind) folded = await fold(lake, folded.state, entries, now);
-  const oldMajors = await toOldMajors(folded.state.senders ?? [], watched.current, lake, now);
-  const shadows = shadowStatuses(watched.current, folded.state.shadows);
-  return { ...statusOf(watched, folded.state, now), oldMajors, shadows };
+  const start = startFor(watched, stored, now);
+  const state = await caughtUp(lake, start, await journal(dataset, start.through), now);
+  const oldMajors = await toOldMajors(state.senders ?? [], watched.current, lake, now);
+  const shadows = shadowStatuses(watched.current, state.shadows);
+  return { ...statusOf(watched, state, now), oldMajors, shadows };
 }

@@ -1,0 +1,30 @@
+/** Runs of deliveries that broke the contract. Pure. */
+import type { Receipt } from '../gate/receipt.ts';
+
+const SPELLS_KEPT = 100;
+
+/** From a partial or rejected delivery to the next accepted one. Times are milliseconds since 1970. */
+export interface Spell {
+  /** When its first batch arrived, and when that batch's verdict was final. */
+  readonly since: number;
+  readonly noticedAt: number;
+  readonly until?: number;
+  /** While it lasts: its latest batch. A replay that clears this one ends it too. */
+  readonly batch?: string;
+}
+
+/** Give receipts in the order of their commits. */
+export function withSpell(spells: readonly Spell[], receipt: Receipt): readonly Spell[] {
+  const { batch, verdict, replay } = receipt;
+  const [arrivedAt, committedAt] = [Date.parse(receipt.arrivedAt), Date.parse(receipt.committedAt)];
+  const [earlier, last] = [spells.slice(0, -1), spells.at(-1)];
+  if (!last || last.until !== undefined) {
+    if (replay || verdict === 'accepted') return spells;
+    return [...spells, { since: arrivedAt, noticedAt: committedAt, batch }].slice(-SPELLS_KEPT);
+  }
+  if (verdict !== 'accepted') return replay ? spells : [...earlier, { ...last, batch }];
+  // A good file from before the spell, taken in late, does not show that anything was mended.
+  const mended = replay ? batch === last.batch : arrivedAt >= last.since;
+  const { since, noticedAt } = last;
+  return mended ? [...earlier, { since, noticedAt, until: Math.max(committedAt, noticedAt) }] : spells;
+}
