@@ -1,6 +1,7 @@
 /** `rowgate`: the check that `rowgate check` and the deployed gate make, as a function. */
+
 import { createHash } from 'node:crypto';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Table } from 'apache-arrow';
@@ -10,6 +11,7 @@ import type { Variables } from './contract/variables.ts';
 import { lintSql } from './engine/bind.ts';
 import type { Limits } from './engine/types.ts';
 import type { Receipt } from './gate/receipt.ts';
+import { inFolder } from './gate/scratch.ts';
 import { checkFile } from './local/check.ts';
 import { folderStore } from './local/folder-store.ts';
 import { pickDataset, referencesFrom } from './local/given.ts';
@@ -65,14 +67,11 @@ export async function checkBatch(
     lake: out === undefined ? undefined : folderStore(out),
     clock: () => now ?? new Date(),
   };
-  const scratch = await mkdtemp(join(tmpdir(), 'rowgate-'));
-  try {
+  return inFolder(tmpdir(), 'rowgate-', async (scratch) => {
     if (typeof batch === 'string') return (await checkFile(batch, { ...settings, scratch })).receipt;
     const { path, origin } = await writeTable(batch, scratch, name);
     return (await checkFile(path, { ...settings, scratch, origin })).receipt;
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }
 
 /** As a file, a table has bytes to hash, and takes the very path that an Arrow file takes through the gate. */

@@ -2,8 +2,9 @@
  * A failure is held in the lake before anything else, and let go only once it was sent: alone if its cause is new,
  * else in a digest. So wherever an attempt dies, someone still hears of it.
  */
-import type { Alert, Failure, SendAlert } from '../gate/alert.ts';
+import type { Alert, SendAlert } from '../gate/alert.ts';
 import { createDocument, see, update } from '../gate/documents.ts';
+import type { Failure } from '../gate/failure.ts';
 import { digest } from '../gate/keys.ts';
 import type { Reminder } from '../gate/lifecycle.ts';
 import type { Clock, Store } from '../gate/ports.ts';

@@ -1,5 +1,6 @@
 /** From an arrival to its batch's receipt: the one that the ledger holds, or else a new one. */
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+
+import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bySeverity } from '../engine/findings.ts';
 import { maskKeyFor } from '../engine/mask.ts';
@@ -12,6 +13,7 @@ import type { Arrival, Content, Fetching, Oversized, Ports } from './ports.ts';
 import { batchId, type Receipt, receiptOf, type Terms, timestamp } from './receipt.ts';
 import { curatedFiles } from './references.ts';
 import type { Shadow } from './registry.ts';
+import { inFolder } from './scratch.ts';
 import { isSampled, judgeInShadow, type Shadowed, type ShadowNote } from './shadow.ts';
 import { MAX_COPIED_BYTES, stage } from './stage.ts';
 import { together } from './together.ts';
@@ -46,12 +48,7 @@ export async function recall({ arrival, terms, history }: Delivery, { lake }: Po
 /** Undefined if the object is gone. */
 export async function decide(delivery: Delivery, ports: Ports): Promise<Decision | undefined> {
   await mkdir(ports.scratch, { recursive: true });
-  const folder = await mkdtemp(join(ports.scratch, 'batch-'));
-  try {
-    return await decideIn(folder, delivery, ports);
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  return inFolder(ports.scratch, 'batch-', (folder) => decideIn(folder, delivery, ports));
 }
 
 async function decideIn(folder: string, delivery: Delivery, ports: Ports): Promise<Decision | undefined> {

@@ -43,7 +43,7 @@ export async function admit(arrival: Arrival, terms: Terms, ports: Ports, shadow
   const decision = (await recall(delivery, ports)) ?? (await decide(delivery, ports));
   if (!decision) return giveNotice(arrival, { kind: 'sourceGone', message: GONE, terms }, ports);
   const { upload, receipt } = decision;
-  if (terms.given && receipt.contract.sha256 !== terms.contract.sha256) throw new HeldUnderOtherContract(receipt);
+  if (terms.given && receipt.contract.sha256 !== terms.contract.sha256) throw heldUnderOtherContract(receipt);
 
   await history.change((value) => withUpload(value, upload, receipt));
   await publish(receipt, history, ports.lake);
@@ -52,14 +52,11 @@ export async function admit(arrival: Arrival, terms: Terms, ports: Ports, shadow
   return admitted(delivery, decision);
 }
 
-/** The lake has decided this batch by other contract text than the caller's. */
-export class HeldUnderOtherContract extends Error {
-  constructor({ batch, contract }: Receipt) {
-    super(
-      `the lake holds this file as batch ${batch}, judged by other contract text (version ${contract.version}). ` +
-        'A batch is decided once: use replay to judge its quarantined rows again, or give a fresh --out.',
-    );
-  }
+function heldUnderOtherContract({ batch, contract }: Receipt): Error {
+  return new Error(
+    `the lake holds this file as batch ${batch}, judged by other contract text (version ${contract.version}). ` +
+      'A batch is decided once: use replay to judge its quarantined rows again, or give a fresh --out.',
+  );
 }
 
 async function announce({ arrival, terms, history }: Delivery, receipt: Receipt, ports: Ports): Promise<void> {

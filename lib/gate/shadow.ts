@@ -1,5 +1,5 @@
 /** Judges a file a second time, by a candidate contract. Whatever comes of it is a note in the receipt. */
-import { mkdtemp, rm } from 'node:fs/promises';
+
 import { join } from 'node:path';
 import { limitsOf } from '../engine/limits.ts';
 import type { Job, Outcome } from '../engine/types.ts';
@@ -7,6 +7,7 @@ import { abridged, baselineOf, type Comparison, compare } from './compare.ts';
 import type { Ports, ShadowHost, Store } from './ports.ts';
 import { curatedFiles } from './references.ts';
 import { publishedTerms, type Shadow } from './registry.ts';
+import { inFolder } from './scratch.ts';
 
 /** For starting a process, and for a small file. */
 const GRACE_MS = 10_000;
@@ -65,15 +66,14 @@ export async function judgeInShadow(
   }
 }
 
-async function judgeInFolder(
+function judgeInFolder(
   shadow: Shadow,
   { dataset, source, now, live, references: fetched }: Shadowed,
   host: ShadowHost,
   ports: Ports,
   signal: AbortSignal,
 ): Promise<Outcome> {
-  const scratch = await mkdtemp(join(ports.scratch, 'shadow-'));
-  try {
+  return inFolder(ports.scratch, 'shadow-', async (scratch) => {
     const lake = until(signal, ports.lake);
     const terms = await publishedTerms(lake, dataset, shadow);
     const memoryBytes = limitsOf(ports.limits).memoryBytes * SHARE_OF_MEMORY;
@@ -81,10 +81,8 @@ async function judgeInFolder(
     // The batch's own folder serves as the cache: the function's is not for a shadow to fill or evict from.
     const cache = { folder: fetched, maxBytes: Number.POSITIVE_INFINITY };
     const references = curatedFiles(lake, join(scratch, 'references'), cache);
-    return await host.judge(terms, { source, now, scratch, limits, references, baseline: baselineOf(live) }, signal);
-  } finally {
-    await rm(scratch, { recursive: true, force: true, maxRetries: 3 });
-  }
+    return host.judge(terms, { source, now, scratch, limits, references, baseline: baselineOf(live) }, signal);
+  });
 }
 
 /** The lake, with reads that start no more and are not waited for once the time is up. */

@@ -1,16 +1,18 @@
 /** The gate for a file on this machine, under a contract that the caller gives. */
-import { createHash, type KeyObject } from 'node:crypto';
+
+import type { KeyObject } from 'node:crypto';
 import type { BigIntStats } from 'node:fs';
-import { mkdtemp, rm, stat } from 'node:fs/promises';
-import { join, resolve, sep } from 'node:path';
+import { stat } from 'node:fs/promises';
+import { resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Contract, Dataset } from '../contract/model.ts';
 import { judgeFile } from '../engine/judge.ts';
-import { readBytes } from '../engine/read/bytes.ts';
 import type { Job, Limits, Outcome, Progress, Reference } from '../engine/types.ts';
+import { hashFile } from '../gate/file-hash.ts';
 import { type Admitted, admit } from '../gate/journey.ts';
 import type { Arrival, Clock, Ports, Store } from '../gate/ports.ts';
 import { receiptOf } from '../gate/receipt.ts';
+import { inFolder } from '../gate/scratch.ts';
 import { together } from '../gate/together.ts';
 
 export interface CheckOptions extends LocalOptions {
@@ -44,7 +46,7 @@ interface LocalFile {
   readonly arrivedAt: Date;
 }
 
-/** The file is judged where it is. Throws `HeldUnderOtherContract` if the lake has judged it by other text. */
+/** The file is judged where it is. Throws if the lake has judged it by other text. */
 export async function checkFile(given: string, options: CheckOptions): Promise<Admitted> {
   const stats = await stat(given, { bigint: true });
   if (!stats.isFile())
@@ -60,7 +62,7 @@ export function localFile(given: string, stats: BigIntStats, arrivedAt: Date): L
 
 export async function arrivalOf(file: LocalFile, declaredRows?: number): Promise<Arrival> {
   const { path, name, uri, arrivedAt } = file;
-  const sha256 = await hash(path);
+  const sha256 = await hashFile(path);
   const content = { path, arrivedAt, sha256, bytes: Number(file.stats.size), rowCount: declaredRows?.toString() };
   return { uri, name, upload: uploadId(file, sha256), open: async () => content };
 }
@@ -78,21 +80,18 @@ async function checkIntoLake(file: LocalFile, lake: Store, options: CheckOptions
   throw new Error(result.message);
 }
 
-async function checkOnly(file: LocalFile, options: CheckOptions): Promise<Admitted> {
+function checkOnly(file: LocalFile, options: CheckOptions): Promise<Admitted> {
   const { contract, dataset, limits, maskKey, declaredRows } = options;
   const { path, name, uri, arrivedAt } = file;
   const started = performance.now();
-  const scratch = await mkdtemp(join(options.scratch, 'batch-'));
-  try {
+  return inFolder(options.scratch, 'batch-', async (scratch) => {
     const job = { dataset, source: { name, path }, scratch, now: arrivedAt, limits, maskKey };
-    const [outcome, sha256] = await together([judge(job, file, options), hash(path)]);
+    const [outcome, sha256] = await together([judge(job, file, options), hashFile(path)]);
     const source = { uri, bytes: Number(file.stats.size), sha256, upload: uploadId(file, sha256) };
     const times = { arrivedAt, committedAt: options.clock(), durationMs: performance.now() - started };
     const receipt = receiptOf({ contract, dataset, source, outcome, declaredRows, staged: [], ...times });
     return { kind: 'judged', receipt, examples: outcome.examples, standing: 'live' };
-  } finally {
-    await rm(scratch, { recursive: true, force: true });
-  }
+  });
 }
 
 async function judge(job: Job, { path, stats }: LocalFile, { references, onProgress }: LocalOptions): Promise<Outcome> {
@@ -117,10 +116,4 @@ function uploadId({ stats }: LocalFile, sha256: string): string {
 /** Tells without reading the file. */
 export function isUploadOf({ stats }: LocalFile, upload: string): boolean {
   return upload.startsWith(`${stats.ctimeNs}-`);
-}
-
-async function hash(path: string): Promise<string> {
-  const sha256 = createHash('sha256');
-  for await (const chunk of readBytes(path, undefined, Number.POSITIVE_INFINITY)) sha256.update(chunk);
-  return sha256.digest('hex');
 }

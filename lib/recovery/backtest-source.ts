@@ -1,8 +1,8 @@
 /** The very bytes that a batch was made of. */
-import { createHash } from 'node:crypto';
-import { constants, createReadStream } from 'node:fs';
+
+import { constants } from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
-import { pipeline } from 'node:stream/promises';
+import { hashFile } from '../gate/file-hash.ts';
 import type { Store } from '../gate/ports.ts';
 import type { Receipt, ReceiptSource } from '../gate/receipt.ts';
 import { fetchOutput, rejectedFileKey } from './batch.ts';
@@ -31,15 +31,9 @@ export async function fetchDelivered(
   if (!source.sha256) return 'oversized';
   const copy = rejectedFileKey(receipt);
   const copied = copy !== undefined && (await fetchOutput(lake, receipt, copy, path));
-  if (copied && (await hash(path)) === source.sha256) return 'same';
+  if (copied && (await hashFile(path)) === source.sha256) return 'same';
   // A folder's download may be a link to the lake's own file, which must not be written through.
   await rm(path, { force: true });
   if (!(await fetchSource(source, path))) return copied ? 'changed' : 'expired';
-  return (await hash(path)) === source.sha256 ? 'same' : 'changed';
-}
-
-async function hash(path: string): Promise<string> {
-  const sha256 = createHash('sha256');
-  await pipeline(createReadStream(path, { highWaterMark: 2 ** 20 }), sha256);
-  return sha256.digest('hex');
+  return (await hashFile(path)) === source.sha256 ? 'same' : 'changed';
 }

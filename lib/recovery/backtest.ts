@@ -7,10 +7,10 @@ import { baselineOf, type Comparison, compare, NO_FILES, reasonKey, sum } from '
 import type { Ports } from '../gate/ports.ts';
 import type { Receipt, Terms } from '../gate/receipt.ts';
 import { curatedFiles } from '../gate/references.ts';
+import { inFolder } from '../gate/scratch.ts';
 import { type FetchSource, fetchDelivered } from './backtest-source.ts';
+import { nameOf } from './batch.ts';
 import { eachReceipt } from './find.ts';
-import { nameOf } from './replay.ts';
-import { inFolder } from './scratch.ts';
 import { judgedBy, liveFor, majorOf } from './terms.ts';
 
 const EXAMPLES = 3;

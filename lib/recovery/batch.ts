@@ -102,3 +102,8 @@ export async function fetchOutput(lake: Store, { staged }: Receipt, key: string,
 export function overtaken(lake: Store, { receipt, replays, handover }: Batch): Promise<boolean> | false {
   return !handover && lake.has(keys.receipt(receipt.dataset, generationId(receipt.batch, replays.length + 1)));
 }
+
+/** The name that the engine first knew the file by, for its format and its `name=value` folders. */
+export function nameOf(uri: string): string {
+  return uri.startsWith('file:') ? decodeURIComponent(new URL(uri).pathname) : uri.replace(/^s3:\/\/[^/]+\//, '');
+}

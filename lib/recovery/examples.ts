@@ -4,8 +4,8 @@ import { membersOf, quarantineLines, textOf } from '../engine/read/quarantine-li
 import type { Example } from '../engine/types.ts';
 import type { Ports } from '../gate/ports.ts';
 import type { Receipt } from '../gate/receipt.ts';
+import { inFolder } from '../gate/scratch.ts';
 import { failingRowsKey, fetchOutput } from './batch.ts';
-import { inFolder } from './scratch.ts';
 import { judgedBy, liveFor } from './terms.ts';
 
 const EXAMPLES = 3;

@@ -1,13 +1,15 @@
 /** Hands a batch's failing rows to their producer. The hand-over takes a generation, so no replay frees them too. */
-import { createHash } from 'node:crypto';
-import { createReadStream, createWriteStream, existsSync } from 'node:fs';
+
+import { createWriteStream, existsSync } from 'node:fs';
 import { access, constants, copyFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { createDocument } from '../gate/documents.ts';
+import { hashFile } from '../gate/file-hash.ts';
 import { generationId, keys } from '../gate/keys.ts';
 import type { Ports, Store } from '../gate/ports.ts';
 import { type Handover, type Receipt, timestamp } from '../gate/receipt.ts';
+import { inFolder } from '../gate/scratch.ts';
 import {
   type Batch,
   closedBecause,
@@ -21,7 +23,6 @@ import {
   rejectedFileKey,
 } from './batch.ts';
 import { openFinished } from './finish.ts';
-import { inFolder } from './scratch.ts';
 import { sheet } from './sheet.ts';
 import { judgedBy, liveFor } from './terms.ts';
 
@@ -70,7 +71,7 @@ async function attempt(batch: Batch, folder: string, options: ExportOptions): Pr
   onStep?.('writing');
   const { dataset } = (await liveFor(lake, last)) ?? (await judgedBy(lake, last));
   await pipeline(sheet(lines, last.layout, dataset), createWriteStream(draft));
-  if (existsSync(file) && (await hash(file)) !== (await hash(draft)))
+  if (existsSync(file) && (await hashFile(file)) !== (await hashFile(draft)))
     throw refusal(`${file} exists, and may have been mended since. Give another --out`);
   if (dryRun) return true;
 
@@ -104,10 +105,4 @@ function handOver(batch: Batch, { lake, clock }: ExportOptions): Promise<boolean
     rows: rows.quarantined,
     committedAt: timestamp(clock()),
   });
-}
-
-async function hash(path: string): Promise<string> {
-  const sha256 = createHash('sha256');
-  await pipeline(createReadStream(path), sha256);
-  return sha256.digest('hex');
 }

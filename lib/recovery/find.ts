@@ -1,8 +1,8 @@
 /** Receipts by dataset, time or id. */
+import { DAY_MS } from '../contract/lifecycle.ts';
 import { datasetNameFault } from '../contract/names.ts';
-import { readDocument } from '../gate/documents.ts';
 import { keys } from '../gate/keys.ts';
-import { readReceipt } from '../gate/ledger.ts';
+import { findReceipt, readReceipt } from '../gate/ledger.ts';
 import type { Store } from '../gate/ports.ts';
 import type { Receipt } from '../gate/receipt.ts';
 import { readCurrent } from '../gate/registry.ts';
@@ -12,7 +12,6 @@ export const READS_AT_ONCE = 16;
 const DELIVERY = /^ledger\/([^/]+)\/receipts\/([\da-f]{32})\.json$/;
 const JOURNAL = `${keys.ledger}_journal/`;
 const JOURNAL_ENTRY = /^ledger\/_journal\/([\d-]+)\/[\d.]+Z\.([\da-f]{32})\./;
-const DAY_MS = 86_400_000;
 const CANDIDATES_SHOWN = 5;
 
 export interface Filter {
@@ -77,7 +76,7 @@ export async function newestReceipt(lake: Store, dataset: string): Promise<Recei
   for (const key of entries.sort().reverse()) {
     const [, , batch] = JOURNAL_ENTRY.exec(key) ?? [];
     // An attempt may have died between its entry and its commit.
-    const receipt = batch && (await readDocument<Receipt>(lake, keys.receipt(dataset, batch)));
+    const receipt = batch && (await findReceipt(lake, dataset, batch));
     if (receipt) return receipt;
   }
   return undefined;

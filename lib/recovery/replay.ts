@@ -9,6 +9,7 @@ import { commit } from '../gate/ledger.ts';
 import type { Ports, Store } from '../gate/ports.ts';
 import { type Judgement, type Receipt, receiptOf, type Staged, type Terms } from '../gate/receipt.ts';
 import { curatedFiles } from '../gate/references.ts';
+import { inFolder } from '../gate/scratch.ts';
 import { stage, sweep } from '../gate/stage.ts';
 import {
   type Batch,
@@ -18,13 +19,13 @@ import {
   fetchOutput,
   latest,
   MASKED,
+  nameOf,
   openBatch,
   overtaken,
   receiptsOf,
   rejectedFileKey,
 } from './batch.ts';
 import { type Announce, finishReplay, openFinished } from './finish.ts';
-import { inFolder } from './scratch.ts';
 import { liveFor, majorOf } from './terms.ts';
 
 export interface ReplayPorts
@@ -178,9 +179,4 @@ function rowsByReason({ findings }: Receipt): Map<string, number> {
     sums.set(reason, (sums.get(reason) ?? 0) + rows);
   }
   return sums;
-}
-
-/** The name that the engine first knew the file by, for its format and its `name=value` folders. */
-export function nameOf(uri: string): string {
-  return uri.startsWith('file:') ? decodeURIComponent(new URL(uri).pathname) : uri.replace(/^s3:\/\/[^/]+\//, '');
 }

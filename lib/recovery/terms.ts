@@ -1,10 +1,12 @@
 /** The contracts that concern a batch. */
+
 import { keys } from '../gate/keys.ts';
 import type { Store } from '../gate/ports.ts';
 import type { Receipt, Terms } from '../gate/receipt.ts';
 import { liveTerms, readCurrent, usableContract } from '../gate/registry.ts';
+import { majorIn } from '../gate/registry-current.ts';
 
-export const majorOf = ({ contract }: Receipt): number => Number.parseInt(contract.version, 10);
+export const majorOf = ({ contract }: Receipt): number => majorIn(contract.version);
 
 /** The live version of the batch's major, if one is published. */
 export async function liveFor(lake: Store, receipt: Receipt): Promise<Terms | undefined> {

@@ -1,6 +1,8 @@
 /** Tells when a dataset's days leave the band of their own history. */
+
 import { type Band, bandFor, isRoutine, type Point, type Scale } from './drift-band.ts';
 import { type DriftHistory, KEPT_DAYS } from './drift-history.ts';
+import { DAY, dateOf } from './time.ts';
 
 export { type DriftHistory, foldReceipt } from './drift-history.ts';
 
@@ -27,7 +29,6 @@ interface Incident {
   readonly points: Point[];
 }
 
-const DAY_MS = 86_400_000;
 /** Nothing is judged by fewer days, and an incident that lasts this long is the new normal. */
 const LEARNING_DAYS = 14;
 const BASELINE_DAYS = 42;
@@ -36,10 +37,10 @@ const MAX_SENTENCES = 5;
 /** Judges the UTC days that had closed by `now`. */
 export function detectDrift(history: DriftHistory, now: Date): Drift[] {
   const sentences = new Map<string, string[]>();
-  for (const series of seriesOf(history, Math.floor(now.getTime() / DAY_MS))) {
+  for (const series of seriesOf(history, Math.floor(now.getTime() / DAY))) {
     const incident = openIncident(series);
     if (!incident) continue;
-    const since = dateOf(incident.first.day);
+    const since = dateOf(incident.first.day * DAY);
     sentences.set(since, [...(sentences.get(since) ?? []), sentence(series, incident)]);
   }
   return [...sentences].map(([since, all]) => {
@@ -78,7 +79,7 @@ function goesOn({ band: first }: Incident, { departure, width }: Band): boolean 
 }
 
 function seriesOf(history: DriftHistory, today: number): Series[] {
-  const days = new Map(history.map((entry) => [Date.parse(entry.day) / DAY_MS, entry]));
+  const days = new Map(history.map((entry) => [Date.parse(entry.day) / DAY, entry]));
   // The first day may be only a part of one. A day's entry must not be pushed out while it is still looked at.
   const start = Math.max(Math.min(...days.keys()) + 1, today - KEPT_DAYS + 2);
   const series = new Map<string, Series>();
@@ -145,10 +146,8 @@ const MEAN = {
 };
 
 function sentence({ subject, format }: Series, { first, band }: Incident): string {
-  const weekday = new Date(first.day * DAY_MS).toLocaleDateString('en-US', { weekday: 'long', timeZone: 'UTC' });
+  const weekday = new Date(first.day * DAY).toLocaleDateString('en-US', { weekday: 'long', timeZone: 'UTC' });
   const [low, high] = [format(band.low), format(band.high)];
   const expected = low === high ? low : `${low} to ${high}`;
-  return `${subject} was ${format(first.value)} on ${dateOf(first.day)}, where ${expected} is usual for a ${weekday}.`;
+  return `${subject} was ${format(first.value)} on ${dateOf(first.day * DAY)}, where ${expected} is usual for a ${weekday}.`;
 }
-
-const dateOf = (day: number): string => new Date(day * DAY_MS).toISOString().slice(0, 10);

@@ -1,5 +1,6 @@
 /** What an owner is told about events. It holds no value of theirs. */
-import { brokenRule, count, type Failure, line, lines, nextLines, ownerLines } from '../gate/alert.ts';
+import { count, line, lines, nextLines, ownerLines } from '../gate/alert.ts';
+import { brokenRule, type Failure } from '../gate/failure.ts';
 import { digest } from '../gate/keys.ts';
 import { deprecationAlert, type Reminder } from '../gate/lifecycle.ts';
 import type { Store } from '../gate/ports.ts';

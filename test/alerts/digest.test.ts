@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { flushDigests } from '../../lib/alerts/digest.ts';
 import { report } from '../../lib/alerts/report.ts';
-import { failureIn, nextLines } from '../../lib/gate/alert.ts';
+import { nextLines } from '../../lib/gate/alert.ts';
+import { failureIn } from '../../lib/gate/failure.ts';
 
 const START = Date.UTC(2026, 0, 15, 6, 40);
 const OWNER = { name: 'checkout', contacts: ['mailto:checkout@example.com'] };

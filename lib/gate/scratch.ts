@@ -7,6 +7,7 @@ export async function inFolder<T>(parent: string, prefix: string, work: (folder:
   try {
     return await work(folder);
   } finally {
-    await rm(folder, { recursive: true, force: true });
+    // A process that was just killed may still hold a file in it.
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
   }
 }

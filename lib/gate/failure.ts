@@ -1,0 +1,131 @@
+/** What a person is told about a file, in plain text. It is made of receipts and notices, so it holds no cell. */
+import type { Owner } from '../contract/model.ts';
+import type { Finding } from '../engine/types.ts';
+import { type Alert, count, filesLines, type Lake, line, lines, nextLines, ownerLines } from './alert.ts';
+import { digest, keys } from './keys.ts';
+import type { Notice } from './notice.ts';
+import type { Announcement } from './ports.ts';
+import type { Receipt } from './receipt.ts';
+
+const FINDINGS_SHOWN = 20;
+/** Rules whose column a producer makes up. */
+const NAMED_BY_FILE = ['extraColumn', 'duplicateColumn'];
+
+/** A file that someone must hear of, at once or in a digest. */
+export interface Failure {
+  /** The same at each delivery of the file. */
+  readonly id: string;
+  readonly file: string;
+  readonly arrivedAt: string;
+  readonly at: string;
+  readonly owner?: Owner;
+  /** What makes it like or unlike another failure. The contract bounds how many there can be. */
+  readonly causes: readonly string[];
+  /** Set for a stream's rejects, whose queue is then `file`. `byCause` is in the order of `causes`. */
+  readonly events?: { readonly total: number; readonly byCause: readonly number[] };
+  readonly alert: Alert;
+}
+
+/** Undefined when nobody need be told. */
+export function failureIn(announcement: Announcement, lake: Lake): Failure | undefined {
+  if (announcement.kind === 'notice') {
+    const { notice, owner, key } = announcement;
+    const { uri: file, noticedAt: at } = notice;
+    const alert = noticeAlert(notice, owner, key, lake);
+    return { id: digest(key), file, arrivedAt: at, at, owner, causes: [notice.kind], alert };
+  }
+  if (announcement.kind === 'duplicate' || announcement.receipt.verdict === 'accepted') return undefined;
+  const { receipt, owner } = announcement;
+  const { batch: id, source, arrivedAt, committedAt: at } = receipt;
+  return {
+    id,
+    file: source.uri,
+    arrivedAt,
+    at,
+    owner,
+    causes: causesOf(receipt),
+    alert: batchAlert(receipt, owner, lake),
+  };
+}
+
+export function brokenRule({ rule, column }: Pick<Finding, 'rule' | 'column'>): string {
+  return column && !NAMED_BY_FILE.includes(rule) ? `${rule} on ${column}` : rule;
+}
+
+function causesOf({ verdict, findings }: Receipt): string[] {
+  const causes = findings
+    .filter(({ severity }) => severity === 'error')
+    .map((finding) => `${verdict}: ${brokenRule(finding)}`);
+  return causes.length > 0 ? [...new Set(causes)].sort() : [verdict];
+}
+
+function batchAlert(receipt: Receipt, owner: Owner, lake: Lake): Alert {
+  const { verdict, dataset, batch, rows, source } = receipt;
+  const failed = `${count(rows.quarantined)} of ${count(rows.total)} rows`;
+  const rejected = verdict === 'rejected';
+  const findings = receipt.findings.filter(({ severity }) => severity !== 'info');
+  const more = findings.length - FINDINGS_SHOWN;
+  return {
+    kind: rejected ? 'rejected' : 'partial',
+    severity: rejected ? 'error' : 'warning',
+    dataset,
+    owner: owner.name,
+    key: `${dataset}/${verdict}/${digest(...causesOf(receipt))}`,
+    title: line(`${dataset}: ${rejected ? 'rejected' : `${failed} quarantined from`} ${baseName(source.uri)}`),
+    text: lines([
+      rejected
+        ? `A file was rejected, and none of it is in curated.${rows.quarantined > 0 ? ` ${failed} failed.` : ''}`
+        : `${failed} were quarantined. The other ${count(rows.curated)} passed.`,
+      '',
+      `Dataset: ${dataset} (contract ${receipt.contract.version})`,
+      ...ownerLines(owner),
+      `File: ${source.uri}`,
+      `Arrived: ${receipt.arrivedAt}`,
+      `Batch: ${batch}`,
+      '',
+      'What broke:',
+      ...findings.slice(0, FINDINGS_SHOWN).map(findingLine),
+      ...(more > 0 ? [`- and ${count(more)} more, in the receipt`] : []),
+      '',
+      'Where to look:',
+      ...receipt.outputs.quarantine.map(
+        (key) =>
+          `- ${key.startsWith(keys.rejectedFiles) ? 'The file as it came' : 'Failing rows'}: ${lake.locate(key)}`,
+      ),
+      `- Receipt: ${lake.locate(keys.receipt(dataset, batch))}`,
+      ...nextLines(lake, 'show', batch, '--dataset', dataset),
+    ]),
+  };
+}
+
+function noticeAlert(notice: Notice, owner: Owner | undefined, record: string, lake: Lake): Alert {
+  const { kind, dataset, uri, message, noticedAt } = notice;
+  const gone = kind === 'sourceGone';
+  return {
+    kind,
+    severity: gone ? 'error' : 'warning',
+    dataset,
+    owner: owner?.name,
+    key: `${dataset ?? ''}/${kind}`,
+    title: line(gone ? `${dataset}: gone before it was read: ${baseName(uri)}` : `no dataset for ${baseName(uri)}`),
+    text: lines([
+      message,
+      gone
+        ? 'If its rows are wanted, have it sent again.'
+        : 'The file stays where it landed. Publish its contract and run rowgate backfill, or send it to the right folder.',
+      '',
+      ...(owner ? [`Dataset: ${dataset}`, ...ownerLines(owner)] : []),
+      `File: ${uri}`,
+      `Record: ${lake.locate(record)}`,
+      ...filesLines(lake, dataset, noticedAt.slice(0, 10)),
+    ]),
+  };
+}
+
+function findingLine({ rule, column, severity, rows, message }: Finding): string {
+  const where = column === undefined ? '' : ` on ${column}`;
+  const extent = rows === 0 ? '' : `, ${count(rows)} ${rows === 1 ? 'row' : 'rows'}`;
+  return `- ${rule}${where}${extent}${severity === 'error' ? '' : ` (${severity})`}: ${message}`;
+}
+
+const baseName = (uri: string): string => uri.slice(uri.lastIndexOf('/') + 1);
