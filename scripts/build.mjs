@@ -1,6 +1,6 @@
 // Bundles the CLI, the CDK app, the package's entries and each Lambda handler into dist/.
 import { spawnSync } from 'node:child_process';
-import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -33,6 +33,10 @@ const onLambda = {
   external: ['@duckdb/node-bindings-*'],
 };
 
+/** `file` is a package's name and the path of its licence. */
+const licenceOf = (file) =>
+  `/*! ${file}\n${readFileSync(join(root, 'node_modules', file), 'utf8').replaceAll('\r', '')}*/`;
+
 const bundles = [
   // Split, so that a command and the packages behind it load only when it is used.
   {
@@ -48,6 +52,16 @@ const bundles = [
   // A handler carries the SDK that it was tested with. The construct adds DuckDB's binding for the target processor.
   { ...onLambda, entryPoints: ['functions/*.ts'], entryNames: '[dir]/[name]/index' },
   { ...onLambda, entryPoints: ['bin/shadow.ts'], entryNames: 'functions/validate/shadow' },
+  // What the report inlines. Each page carries the charting library, and so its licence.
+  {
+    entryPoints: ['lib/report/.browser/script.ts', 'lib/report/.browser/style.css'],
+    entryNames: 'report/[name]',
+    platform: 'browser',
+    format: 'iife',
+    target: 'es2022',
+    minify: true,
+    banner: { js: ['chart.js/LICENSE.md', '@kurkle/color/LICENSE'].map(licenceOf).join('\n') },
+  },
 ];
 
 /** Replaces a file in one step: a command that is running from dist/ never sees half of it. */

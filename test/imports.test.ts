@@ -39,7 +39,9 @@ describe('imports point inward', () => {
     'lib/aws': ['lib/stream', 'lib/catalog', 'lib/contract', 'lib/engine', 'lib/gate', 'lib/alerts', 'lib/monitor'],
     'lib/local': ['lib/contract', 'lib/engine', 'lib/gate'],
     'lib/recovery': ['lib/contract', 'lib/engine', 'lib/gate'],
+    'lib/report': ['lib/contract', 'lib/engine', 'lib/gate', 'lib/slo', 'lib/monitor', 'lib/recovery'],
     'lib/cli': [
+      'lib/report',
       'lib/catalog',
       'lib/contract',
       'lib/engine',

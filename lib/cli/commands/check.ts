@@ -3,11 +3,14 @@ import type { Variables } from '../../contract/variables.ts';
 import { maskKeyFor } from '../../engine/mask.ts';
 import type { Progress } from '../../engine/types.ts';
 import { parseRowCount } from '../../gate/declared.ts';
+import type { Terms } from '../../gate/receipt.ts';
 import { checkFile } from '../../local/check.ts';
 import { pickDataset, referencesFrom, type StandIn } from '../../local/given.ts';
+import type { Checked } from '../../report/run.ts';
+import type { RunFiles } from '../../report/run-files.ts';
 import { loadContract } from '../contracts.ts';
 import { addEngineOptions, type EngineOptions, engineSettings } from '../engine-options.ts';
-import { CONTRACT_BROKEN, exitWith } from '../exit.ts';
+import { CONTRACT_BROKEN, exitWith, explain } from '../exit.ts';
 import { openLake } from '../lake.ts';
 import { clockAt, examples, jsonOption, nowOption, parseLake, varOption } from '../options.ts';
 import { withProgress } from '../progress.ts';
@@ -17,7 +20,7 @@ import { scratchFolder } from '../scratch.ts';
 import { summary } from '../summary.ts';
 import { counted, print, printJson } from '../terminal.ts';
 
-interface Options extends EngineOptions {
+interface Options extends EngineOptions, RunFiles {
   readonly out?: string;
   readonly json?: boolean;
   readonly dataset?: string;
@@ -34,6 +37,8 @@ export function define(command: Command): void {
     .argument('<file...>', 'CSV, TSV, JSON, JSON Lines, Parquet or Arrow, also as .gz or .zst')
     .option('--out <lake>', 'a folder or s3://BUCKET; without it, nothing is written', parseLake)
     .addOption(jsonOption('receipt'))
+    .option('--html <file>', 'also write the results as one page, to send to the producer')
+    .option('--junit <file>', 'also write the results as JUnit XML, for a CI server')
     .option('--dataset <name>', 'the dataset, where the contract has several')
     .addOption(nowOption('when the files arrive'))
     .option('--row-count <n>', 'how many rows the producer says that the file has', rowCount)
@@ -46,18 +51,42 @@ export function define(command: Command): void {
         'check orders.odcs.yaml orders.csv',
         'check orders.odcs.yaml exports/*.csv.gz --out lake --json',
         'check orders.odcs.yaml orders.csv --reference customers=customers.parquet',
+        'check orders.odcs.yaml orders.csv --html orders.html --junit results/rowgate.xml',
       ),
     )
     .action(check);
 }
 
+/** What has been found so far. */
+interface Results {
+  terms?: Terms;
+  readonly files: Checked[];
+  fault?: string;
+}
+
 async function check(contractFile: string, files: string[], options: Options): Promise<void> {
+  const wanted = (options.html ?? options.junit) !== undefined;
+  const write = wanted ? await (await import('../../report/run-files.ts')).runWriter(options) : undefined;
+  const results: Results = { files: [] };
+  try {
+    await checkAll(contractFile, files, options, results);
+  } catch (error) {
+    results.fault = explain(error);
+    throw error;
+  } finally {
+    // Also after a fault, or an earlier run's results would pass for this one's.
+    write?.({ ...results, at: clockAt(options.now)() });
+  }
+}
+
+async function checkAll(contractFile: string, files: string[], options: Options, results: Results): Promise<void> {
   if (options.rowCount !== undefined && files.length > 1) {
     throw new Error('--row-count is the count of one file; check each file on its own');
   }
   const contract =
     (await importedContract(contractFile, options.dataset)) ?? (await loadContract(contractFile, options.var));
   const dataset = pickDataset(contract, options.dataset, '--dataset');
+  results.terms = { contract, dataset };
   const standIns = options.reference ?? [];
   const references = referencesFrom(standIns, dataset, '--reference');
   [...standIns.map(({ file }) => file), ...files].forEach(requireReadable);
@@ -91,6 +120,7 @@ async function check(contractFile: string, files: string[], options: Options): P
         `the lake already holds ${file} unmasked, as batch ${admitted.receipt.batch}; give a fresh --out`,
       );
     }
+    results.files.push({ file, ...admitted });
     if (admitted.receipt.verdict !== 'accepted') exitWith(CONTRACT_BROKEN);
     if (options.json) printJson(admitted.receipt);
     else print([...(index > 0 ? [''] : []), ...summary(file, admitted, lake)]);

@@ -33,6 +33,7 @@ export const groups: Readonly<Record<string, Commands>> = {
   },
   'See how a lake is doing': {
     status: { summary: 'say which SLOs are met', load: () => import('./status.ts') },
+    report: { summary: "write a lake's health as one HTML page", load: () => import('./report.ts') },
     batches: { summary: "list a lake's batches", load: () => import('./batches.ts') },
     show: { summary: "tell one batch's story", load: () => import('./show.ts') },
   },

@@ -1,0 +1,43 @@
+import { writeFileSync } from 'node:fs';
+import type { Command } from 'commander';
+import { COULD_NOT_RUN, complain, exitWith } from '../exit.ts';
+import { existingLake } from '../lake.ts';
+import { clockAt, examples, lakeOption, nowOption } from '../options.ts';
+import { withProgress } from '../progress.ts';
+import { harmless, print } from '../terminal.ts';
+
+interface Options {
+  readonly lake: string;
+  readonly out: string;
+  readonly now?: Date;
+}
+
+export function define(command: Command): void {
+  command
+    .description("Write a lake's health as one HTML page, which opens offline and can be passed on.")
+    .addOption(lakeOption())
+    .option('--out <file>', 'the page to write', 'report.html')
+    .addOption(nowOption('the time to report on'))
+    .addHelpText('after', examples('report --lake lake', 'report --lake s3://acme-lake --out health/index.html'))
+    .action(report);
+}
+
+async function report(options: Options): Promise<void> {
+  const [{ prepareDestination }, { surveyLake }, { headline, lakePage }] = await Promise.all([
+    import('../../report/destination.ts'),
+    import('../../report/lake/survey.ts'),
+    import('../../report/html/lake-page.ts'),
+  ]);
+  const lake = await existingLake(options.lake);
+  await prepareDestination(options.out, '--out');
+  const now = clockAt(options.now)().getTime();
+  const survey = await withProgress('report', (progress) =>
+    surveyLake(lake, now, (done, total) => progress(`${done} of ${total} datasets`)),
+  );
+  writeFileSync(options.out, lakePage(survey));
+  print([harmless(`${headline(survey)}. Wrote ${options.out}`)]);
+  for (const fault of survey.faults) {
+    complain(`left out of the report: ${fault}`);
+    exitWith(COULD_NOT_RUN);
+  }
+}

@@ -1,0 +1,125 @@
+/** A contract, for someone who does not read YAML. */
+import { typeName, withInner } from '../../contract/diff/columns.ts';
+import type { Field, Measure, RowCheck, Rule } from '../../contract/model.ts';
+import { allowed, requirement } from '../../engine/messages.ts';
+import type { Terms } from '../../gate/receipt.ts';
+import type { Version } from '../lake/versions.ts';
+import { type Content, joined, type Markup, markup } from '../markup.ts';
+import { count, minuteOf, unwrapped } from '../words.ts';
+import { aside, badge, bullets, code, facts, table } from './parts.ts';
+
+const CHANGES_SHOWN = 12;
+const VERSION_BADGES = {
+  live: badge('good', 'live'),
+  superseded: badge('quiet', 'superseded'),
+  rolledBack: badge('warn', 'rolled back'),
+  shadow: badge('quiet', 'shadow'),
+  dropped: badge('quiet', 'dropped'),
+};
+
+export function catalog({ contract, dataset }: Terms): Markup {
+  const { maxInvalidPercent, endOfLife } = dataset.settings;
+  const rulesOf = (field: Field | undefined): Content[] =>
+    dataset.rules.filter((rule) => fieldOf(rule) === field).map(inWords);
+  const rows = dataset.fields
+    .flatMap(withInner)
+    .map((field) => [
+      [code(field.path), aside(unwrapped(field.description))],
+      [typeName(field.type), aside(formatOf(field))],
+      field.required ? 'required' : aside('optional'),
+      [field.classified && badge('quiet', 'classified'), bullets(rulesOf(field))],
+    ]);
+  const whole = [
+    ...rulesOf(undefined),
+    ...(dataset.strict ? ['No other column is allowed'] : []),
+    ...(maxInvalidPercent === undefined
+      ? []
+      : [`A file with more than ${maxInvalidPercent}% invalid rows is rejected`]),
+  ];
+  return markup`<section><h2>Contract</h2>
+    ${facts([
+      ['Name', contract.name ?? contract.id],
+      ['Version', contract.version],
+      ['Status', contract.status],
+      ['End of life', endOfLife],
+      ['Purpose', unwrapped(contract.description)],
+    ])}
+    ${table(`Columns of ${dataset.name}`, ['Column', ['Type', 'short'], ['Value', 'short'], 'Rules'], rows)}
+    ${whole.length > 0 && markup`<h3>Rules for rows and files</h3>${bullets(whole)}`}</section>`;
+}
+
+const checkOf = (rule: Rule): RowCheck | Measure => (rule.scope === 'row' ? rule.check : rule.measure);
+
+/** Unset for a rule that is about several columns, or none. */
+function fieldOf(rule: Rule): Field | undefined {
+  const check = checkOf(rule);
+  if ('fields' in check) return check.fields.length === 1 ? check.fields[0] : undefined;
+  return 'field' in check ? check.field : undefined;
+}
+
+function formatOf({ type }: Field): string | undefined {
+  const format = 'format' in type ? type.format : undefined;
+  return typeof format === 'object' ? format.source : format;
+}
+
+function inWords(rule: Rule): Content {
+  const check = checkOf(rule);
+  const limit = rule.scope === 'batch' && allowed(rule.threshold, rule.unit === 'percent' ? '%' : '');
+  const tolerance =
+    limit && (check.kind === 'value' || check.kind === 'unique' ? `; exceptions in a file: ${limit}` : ` ${limit}`);
+  return [demand(check, rule), tolerance, rule.severity !== 'error' && ` (${rule.severity} only)`];
+}
+
+function demand(check: RowCheck | Measure, rule: Rule): Content {
+  const together = 'fields' in check &&
+    check.fields.length > 1 && [
+      joined(
+        check.fields.map(({ path }) => code(path)),
+        ', ',
+      ),
+      ' together: ',
+    ];
+  switch (check.kind) {
+    case 'value':
+      return `Must ${requirement(check.test, check.field.type)}`;
+    case 'unique':
+      return [together, 'Must not repeat within a file'];
+    case 'foreignKey':
+      return [
+        together,
+        'Must exist in ',
+        code(check.to.map((names) => [check.dataset, ...names].join('.')).join(', ')),
+      ];
+    case 'expression':
+      return [`${rule.code}: `, code(unwrapped(check.sql))];
+    case 'jsonSchema':
+      return `${rule.code}: must satisfy a JSON Schema`;
+    case 'rowCount':
+      return 'The number of rows in a file must be';
+    case 'sql':
+      return [`${rule.code}: `, code(unwrapped(check.sql)), ' must return'];
+  }
+}
+
+export function versionHistory(versions: readonly Version[]): Content {
+  const rows = versions.map(({ version, publishedAt, promotedAt, rolledBackAt, state, changes }, at) => {
+    const sentences = changes?.sentences ?? [];
+    const more = sentences.length - CHANGES_SHOWN;
+    return [
+      version,
+      [minuteOf(publishedAt), promotedAt && aside(`promoted ${minuteOf(promotedAt)}`)],
+      [VERSION_BADGES[state], rolledBackAt && aside(minuteOf(rolledBackAt))],
+      changes
+        ? [
+            bullets([...sentences.slice(0, CHANGES_SHOWN), ...(more > 0 ? [`${count(more)} more`] : [])]),
+            aside(`${sentences.length > 0 ? 'Compared with' : 'The same rules as'} ${changes.from}`),
+          ]
+        : aside(at === 0 ? 'The first version' : 'Not compared'),
+    ];
+  });
+  const columns = [['Version', 'short'], ['Published', 'short'], ['State', 'short'], 'Changes'] as const;
+  return (
+    rows.length > 0 &&
+    markup`<section><h2>Version history</h2>${table('Version history', columns, rows.reverse())}</section>`
+  );
+}

@@ -1,0 +1,75 @@
+/** What the pages are built of. */
+import { nextLines } from '../../gate/alert.ts';
+import type { Store } from '../../gate/ports.ts';
+import { type Content, type Markup, markup } from '../markup.ts';
+
+export type Tone = 'bad' | 'warn' | 'good' | 'quiet';
+
+export const VERDICT_TONES = { accepted: 'good', partial: 'warn', rejected: 'bad' } as const;
+export const SEVERITY_TONES = { error: 'bad', warning: 'warn', info: 'quiet' } as const;
+
+export const badge = (tone: Tone, word: string): Markup => markup`<span class="badge ${tone}">${word}</span>`;
+
+export const code = (text: string | undefined): Content => text !== undefined && markup`<code>${text}</code>`;
+
+/** A second, quieter line. */
+export const aside = (content: Content): Content => content && markup`<small>${content}</small>`;
+
+export const note = (content: Content): Markup => markup`<p class="note">${content}</p>`;
+
+export const bullets = (items: readonly Content[]): Content =>
+  items.length > 0 && markup`<ul>${items.map((item) => markup`<li>${item}</li>`)}</ul>`;
+
+export const command = (store: Pick<Store, 'locate'>, ...words: readonly string[]): Content =>
+  code(nextLines(store, ...words).at(-1));
+
+export function tiles(all: readonly (readonly [label: string, value: string, detail?: Content])[]): Markup {
+  const tile = ([label, value, detail]: (typeof all)[number]): Markup =>
+    markup`<div><dt>${label}</dt><dd><strong>${value}</strong>${aside(detail)}</dd></div>`;
+  return markup`<dl class="tiles">${all.map(tile)}</dl>`;
+}
+
+/** Those with no value are left out. */
+export function facts(all: readonly (readonly [label: string, value: Content])[]): Markup {
+  const fact = ([label, value]: (typeof all)[number]): Content =>
+    value && markup`<div><dt>${label}</dt><dd>${value}</dd></div>`;
+  return markup`<dl class="facts">${all.map(fact)}</dl>`;
+}
+
+/** `short` is not wrapped, and `number` is also set to the right. */
+export type Column = string | readonly [heading: string, kind: 'number' | 'short'];
+
+/** The first cell heads its row. On a phone each row is a card, and so each cell carries its heading. */
+export function table(caption: string, columns: readonly Column[], rows: readonly (readonly Content[])[]): Markup {
+  const heads = columns.map((column) =>
+    typeof column === 'string'
+      ? { heading: column, kind: false as const }
+      : { heading: column[0], kind: markup` class="${column[1]}"` },
+  );
+  const row = (cells: readonly Content[]): Markup =>
+    markup`<tr>${heads.map(({ heading, kind }, at) =>
+      at === 0
+        ? markup`<th scope="row"${kind}>${cells[at]}</th>`
+        : markup`<td${kind} data-label="${heading}">${cells[at]}</td>`,
+    )}</tr>\n`;
+  return markup`<table class="cards" aria-label="${caption}">
+    <thead><tr>${heads.map(({ heading, kind }) => markup`<th scope="col"${kind}>${heading}</th>`)}</tr></thead>
+    <tbody>${rows.map(row)}</tbody></table>`;
+}
+
+/** The script draws on it when it comes into view. */
+export function chart(
+  kind: string,
+  title: string,
+  summary: string,
+  legend: readonly (readonly [string, string])[],
+): Markup {
+  return markup`<figure><figcaption><strong>${title}</strong>${aside(summary)}</figcaption>
+    <div class="plot"><canvas data-chart="${kind}" role="img" aria-label="${title}. ${summary}"></canvas></div>
+    <noscript>${note('The chart needs JavaScript. Open this file in a browser.')}</noscript>
+    <p class="legend">${legend.map(([look, label]) => markup`<span class="${look}">${label}</span> `)}</p></figure>`;
+}
+
+export function faultList(heading: string, faults: readonly string[]): Content {
+  return faults.length > 0 && markup`<div class="faults"><strong>${heading}</strong>${bullets(faults)}</div>`;
+}

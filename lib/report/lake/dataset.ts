@@ -1,0 +1,129 @@
+/** All that the report says of one dataset. It starts from the monitor's state, as `rowgate status` does. */
+import type { Field } from '../../contract/model.ts';
+import { readDocument } from '../../gate/documents.ts';
+import type { Store } from '../../gate/ports.ts';
+import type { Terms } from '../../gate/receipt.ts';
+import { withIncidents } from '../../monitor/incidents.ts';
+import type { Entry, Journal } from '../../monitor/journal.ts';
+import { type Breach, firstState, type MonitorState, stateKey } from '../../monitor/state.ts';
+import { caughtUp, type DatasetStatus, startFor, statusOf, watchedAs } from '../../monitor/status.ts';
+import { judgedBy } from '../../recovery/terms.ts';
+import { classifiedIn } from '../classified.ts';
+import { firstMoment } from './figures.ts';
+import { type Forgiving, forgiving, messageOf } from './forgiving.ts';
+import { type RecentBatch, recentBatches } from './recent.ts';
+import { readVersions, type Version } from './versions.ts';
+
+export interface DatasetReport {
+  readonly name: string;
+  readonly faults: readonly string[];
+  /** Unset if it could not be read. */
+  readonly health?: Health;
+}
+
+export interface Health {
+  /** The default major's live version or, if none is published, what judged the latest batch. */
+  readonly terms: Terms;
+  /** Unset: it is not published, and has only been through `rowgate check --out`. */
+  readonly publishedAt?: number;
+  readonly status?: DatasetStatus;
+  readonly monitored: boolean;
+  readonly past: Pick<MonitorState, 'tally' | 'rules' | 'spells'>;
+  readonly breaches: readonly Breach[];
+  readonly versions: readonly Version[];
+  readonly batches: readonly RecentBatch[];
+  /** What any live version classifies. */
+  readonly classified: readonly Field[];
+}
+
+export interface Sources {
+  readonly store: Store;
+  readonly journal: Journal;
+  readonly now: number;
+}
+
+interface Reading extends Forgiving, Sources {
+  readonly name: string;
+  /** Its commits and retractions until now. */
+  readonly entries: readonly Entry[];
+}
+
+export async function readDataset(
+  { name, entries, published }: Pick<Reading, 'name' | 'entries'> & { readonly published: boolean },
+  sources: Sources,
+): Promise<DatasetReport> {
+  const reading = { ...sources, ...forgiving(sources.store), name, entries };
+  const health = await (published ? ofPublished : ofChecked)(reading).catch(
+    (error) => void reading.faults.add(messageOf(error)),
+  );
+  return { name, faults: [...reading.faults].sort(), health };
+}
+
+async function ofPublished(reading: Reading): Promise<Health> {
+  const { lake, name, entries, journal, now } = reading;
+  const watched = await watchedAs(lake, name);
+  const versions = await readVersions(reading, watched.current);
+  const classified = versions.flatMap(({ state, terms }) =>
+    state === 'live' && terms ? classifiedIn(terms.dataset) : [],
+  );
+
+  const stored = await readDocument<MonitorState>(lake, stateKey(name));
+  const start = startFor(watched, stored, now);
+  const state = await caughtUp(lake, start, await journal(name, start.through), now);
+  const status = statusOf(watched, withoutProfilesOf(classified, state), now);
+
+  // The monitor passes over what was checked long before the dataset was published.
+  const unwatched = entries.some(({ at }) => at >= firstMoment(now) && at < firstState(watched.publishedAt).through);
+  const recorded = breachesAt(now, stored?.breaches ?? []);
+  const { breaches } = withIncidents({ ...state, breaches: recorded }, status, { ...watched, lake });
+  return {
+    terms: watched,
+    publishedAt: watched.publishedAt,
+    status,
+    monitored: stored !== undefined,
+    past: unwatched ? await fromReceipts(reading) : state,
+    // One that the report is the first to see has been detected by nobody.
+    breaches: breaches.map((breach) => {
+      const known = recorded.some(({ name, since }) => name === breach.name && since === breach.since);
+      return known ? breach : { ...breach, noticedAt: undefined };
+    }),
+    versions,
+    batches: await recentBatches(lake, name, entries),
+    classified,
+  };
+}
+
+async function ofChecked(reading: Reading): Promise<Health> {
+  const batches = await recentBatches(reading.lake, reading.name, reading.entries);
+  if (!batches[0]) throw new Error(`the journal names ${reading.name}, but none of its receipts can be read`);
+  const terms = await judgedBy(reading.lake, batches[0].receipt);
+  const past = await fromReceipts(reading);
+  return {
+    terms,
+    monitored: false,
+    past,
+    breaches: [],
+    versions: [],
+    batches,
+    classified: classifiedIn(terms.dataset),
+  };
+}
+
+async function fromReceipts({ lake, name, journal, now }: Reading): Promise<MonitorState> {
+  const start = firstState(firstMoment(now));
+  return caughtUp(lake, start, await journal(name, start.through), now);
+}
+
+/** A column may have been profiled before it was classified, and a drift warning quotes its mean. */
+function withoutProfilesOf(classified: readonly Field[], state: MonitorState): MonitorState {
+  const hidden = new Set(classified.map(({ path }) => path));
+  const drift = state.drift.map((day) => ({ ...day, columns: day.columns.filter(([path]) => !hidden.has(path)) }));
+  return { ...state, drift };
+}
+
+/** As the monitor knew them then. */
+function breachesAt(now: number, breaches: readonly Breach[]): Breach[] {
+  return breaches
+    .filter(({ since, noticedAt = since }) => Date.parse(noticedAt) <= now)
+    .map((breach) => (breach.until && Date.parse(breach.until) > now ? { ...breach, until: undefined } : breach));
+}

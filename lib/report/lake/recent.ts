@@ -1,0 +1,34 @@
+/** A dataset's latest batches, found through the journal so that no older receipt is read. */
+import { findReceipt } from '../../gate/ledger.ts';
+import type { Store } from '../../gate/ports.ts';
+import type { Receipt } from '../../gate/receipt.ts';
+import { mapLimited } from '../../gate/together.ts';
+import type { Entry } from '../../monitor/journal.ts';
+import { latest, openBatch, type State, stateOf } from '../../recovery/batch.ts';
+
+const BATCHES_SHOWN = 10;
+
+export interface RecentBatch {
+  readonly receipt: Receipt;
+  /** The verdict after its replays. */
+  readonly verdictNow: Receipt['verdict'];
+  readonly state: State;
+}
+
+/** The latest arrival first. */
+export async function recentBatches(lake: Store, dataset: string, entries: readonly Entry[]): Promise<RecentBatch[]> {
+  const deliveries = entries.filter(({ id, retraction }) => !retraction && !id.includes('-'));
+  const ids = [...new Set(deliveries.map(({ id }) => id))];
+  const found: RecentBatch[] = [];
+  // An entry may have led to no commit, so the search goes on until there are enough.
+  while (ids.length > 0 && found.length < BATCHES_SHOWN) {
+    const some = await mapLimited(ids.splice(found.length - BATCHES_SHOWN).reverse(), BATCHES_SHOWN, async (id) => {
+      const receipt = await findReceipt(lake, dataset, id);
+      if (!receipt) return [];
+      const batch = await openBatch(lake, receipt);
+      return [{ receipt, verdictNow: latest(batch).verdict, state: stateOf(batch) }];
+    });
+    found.push(...some.flat());
+  }
+  return found.sort((a, b) => Date.parse(b.receipt.arrivedAt) - Date.parse(a.receipt.arrivedAt));
+}

@@ -1,0 +1,47 @@
+/** Reads a lake for its report, and writes nothing. */
+import type { Store } from '../../gate/ports.ts';
+import { publishedDatasets } from '../../gate/registry.ts';
+import { mapLimited, together } from '../../gate/together.ts';
+import { journalAt, wholeJournal } from '../../monitor/journal.ts';
+import { DATASETS_AT_ONCE } from '../../monitor/status.ts';
+import { type DatasetReport, readDataset } from './dataset.ts';
+import { forgiving } from './forgiving.ts';
+import { readUnknown, type Unknown } from './unknown.ts';
+
+export interface Survey {
+  readonly store: Pick<Store, 'locate'>;
+  readonly now: number;
+  readonly datasets: readonly DatasetReport[];
+  readonly unknown: Unknown;
+  /** Every document that could not be read. */
+  readonly faults: readonly string[];
+}
+
+export async function surveyLake(
+  store: Store,
+  now: number,
+  onRead: (done: number, total: number) => void = () => {},
+): Promise<Survey> {
+  const [listed, commits] = await together([publishedDatasets(store), wholeJournal(store)]);
+  const published = new Set(listed);
+  const subjects = [...new Set([...listed, ...commits.keys()])]
+    .sort()
+    .map((name) => ({
+      name,
+      published: published.has(name),
+      entries: (commits.get(name) ?? []).filter(({ at }) => at <= now),
+    }))
+    .filter((subject) => subject.published || subject.entries.length > 0);
+
+  const sources = { store, now, journal: journalAt(store, now) };
+  let done = 0;
+  const datasets = await mapLimited(subjects, DATASETS_AT_ONCE, (subject) =>
+    readDataset(subject, sources).finally(() => onRead(++done, subjects.length)),
+  );
+  const { lake, faults } = forgiving(store);
+  const unknown = await readUnknown(lake, published, now);
+  return { store, now, datasets, unknown, faults: [...datasets.flatMap((dataset) => dataset.faults), ...faults] };
+}
+
+export const isEmpty = ({ datasets, unknown, faults }: Survey): boolean =>
+  datasets.length + unknown.strays.length + faults.length === 0;

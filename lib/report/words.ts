@@ -1,0 +1,22 @@
+/** Numbers and times, as a reader would have them. All times are UTC. */
+import { count } from '../engine/messages.ts';
+import { iso, spoken } from '../slo/time.ts';
+
+export { count };
+
+export const counted = (amount: number, one: string, many = `${one}s`): string =>
+  `${count(amount)} ${amount === 1 ? one : many}`;
+
+export const minuteOf = (time: number | string): string => iso(new Date(time).getTime()).slice(0, 16).replace('T', ' ');
+
+export const duration = (ms: number): string => (ms < 1000 ? 'under 1s' : spoken(Math.round(ms / 1000)));
+
+/** A contract's prose is wrapped where its author's editor ended. */
+export const unwrapped = (prose: string | undefined): string | undefined => prose?.replace(/\s+/g, ' ').trim();
+
+/** To a tenth, but never 0% or 100% unless it is. */
+export function share(part: number, whole: number): string {
+  const tenths = Math.round((1000 * part) / whole);
+  if (tenths === 0 && part > 0) return '<0.1%';
+  return tenths === 1000 && part < whole ? '>99.9%' : `${tenths / 10}%`;
+}
