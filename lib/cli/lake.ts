@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { keys } from '../gate/keys.ts';
 import type { Store } from '../gate/ports.ts';
@@ -18,13 +18,17 @@ export async function openLake(location: string): Promise<Store> {
 /** For every other command: a mistyped folder must not read as a lake where nothing has happened. */
 export async function existingLake(location: string): Promise<Store> {
   const lake = await openLake(location);
-  if (!lake.pathOf || existsSync(join(location, keys.ledger)) || (await publishedDatasets(lake)).length > 0)
-    return lake;
+  const fault = lake.pathOf && (await notALake(location, lake));
+  if (!fault) return lake;
+  throw new Error(`${location} is no lake: ${fault}; give the folder that rowgate publish or check --out wrote to`);
+}
+
+async function notALake(folder: string, lake: Store): Promise<string | undefined> {
+  if (!existsSync(folder)) return 'there is no such folder';
+  if (!statSync(folder).isDirectory()) return 'it is a file';
   // An empty folder is a new lake, as an empty bucket is.
-  const found = existsSync(location);
-  if (found && readdirSync(location).length === 0) return lake;
-  const why = found ? 'it has no ledger and no published contract' : 'there is no such folder';
-  throw new Error(`${location} is no lake: ${why}; give the one that rowgate publish or check --out wrote to`);
+  if (readdirSync(folder).length === 0 || existsSync(join(folder, keys.ledger))) return undefined;
+  return (await publishedDatasets(lake)).length > 0 ? undefined : 'it has no ledger and no published contract';
 }
 
 /** By the name of the AWS SDK's error. */

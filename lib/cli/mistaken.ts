@@ -22,5 +22,5 @@ export function mistaken(file: string, text: string | undefined): string | undef
   }
   const format = text !== undefined && schemaFormat(file, text);
   if (!format) return undefined;
-  return `this is a schema in ${format}, not an ODCS contract; convert it with rowgate import, and give the result`;
+  return `this is another kind of schema (${format}), not an ODCS contract; convert it with rowgate import first`;
 }

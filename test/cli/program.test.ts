@@ -38,9 +38,9 @@ test.each([
   ['check a.parquet c.yaml', 'a.parquet:1: error: this is data'],
   [
     'diff a.avsc c.yaml',
-    'a.avsc:1: error: this is a schema in avro, not an ODCS contract; convert it with rowgate import',
+    'a.avsc:1: error: this is another kind of schema (avro), not an ODCS contract; convert it with rowgate import',
   ],
-  ['export s.json --to sql', 's.json:1: error: this is a schema in jsonschema'],
+  ['export s.json --to sql', 's.json:1: error: this is another kind of schema (jsonschema)'],
 ])("rowgate %s says what stands in the contract's place, and nothing more", async (commandLine, words) => {
   const folder = folderWith({
     ...files,
@@ -68,6 +68,7 @@ test.each([
   ['diff orders c.yaml', 'a published dataset needs --lake'],
   ['show 9f --lake gone', 'gone is no lake: there is no such folder'],
   ['consumers list --lake folder', 'folder is no lake: it has no ledger'],
+  ['status --lake a.csv', 'a.csv is no lake: it is a file'],
   ['diff c.yaml c.yaml --lake gone', 'gone is no lake'],
   ['help constructor', "unknown command 'constructor'"],
   ['check c.yaml', "missing required argument 'file'"],

@@ -32,7 +32,7 @@ const WORDS: Readonly<Record<State, string>> = {
 export function define(command: Command): void {
   command
     .description('Find landed files that the gate has not finished with, and send them through it.')
-    .argument('[prefix]', 'only landing keys that start so, such as orders/', '')
+    .argument('[prefix]', 'only landing keys that start so, such as orders/')
     .addOption(lakeOption())
     .option(
       '--landing <place>',
@@ -56,9 +56,9 @@ export function define(command: Command): void {
     .action(backfill);
 }
 
-async function backfill(under: string, options: Options): Promise<void> {
+async function backfill(prefix: string | undefined, options: Options): Promise<void> {
   const lake = await existingLake(options.lake);
-  const wanted = { under, since: options.since, dryRun: options.dryRun };
+  const wanted = { under: prefix ?? '', since: options.since, dryRun: options.dryRun };
   const files = lake.pathOf ? fromFolder(lake, wanted, options) : await fromBucket(lake, wanted, options);
   const seen: State[] = [];
   await withProgress('backfill', async (report) => {
