@@ -1,5 +1,4 @@
 /** `rowgate`: the check that `rowgate check` and the deployed gate make, as a function. */
-
 import { createHash } from 'node:crypto';
 import { writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';

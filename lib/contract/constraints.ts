@@ -1,7 +1,7 @@
 /** The row rules that a property states in `logicalTypeOptions`, `enum`, `unique` and `primaryKey`. */
 import { compareDecimals, scaled, scaleOf } from './decimal.ts';
 import type { Declared } from './fields.ts';
-import { gridOf, literal, oneOf } from './literal.ts';
+import { gridOf, isNumeric, literal, oneOf } from './literal.ts';
 import type { Comparison, Field, FieldType, Literal, RowCheck, RowRule, ValueTest } from './model.ts';
 import { attempt, choice, count, decimal, expected, flag, type Node, oneOrMany, report, text } from './node.ts';
 import { translatePattern } from './pattern.ts';
@@ -109,8 +109,6 @@ function bounds(options: Options, type: FieldType): Stated[] {
   }
   return all.map(({ node, comparison, limit }) => [node, { kind: 'bound', comparison, limit }]);
 }
-
-const isNumeric = ({ kind }: FieldType): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
 
 function side(inclusive: Node | undefined, exclusive: Node | undefined, strict: '<' | '>', type: FieldType): Bound[] {
   const bound = (node: Node | undefined, comparison: Comparison): Bound[] => {

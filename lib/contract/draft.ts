@@ -1,6 +1,7 @@
 /** A new ODCS v3.1 document, as `infer` and `import` put it together, and its YAML. */
 import { Document, isMap, isScalar, isSeq, type ScalarTag, visit, type YAMLMap } from 'yaml';
 import { plainDecimal } from './decimal.ts';
+import { unicodeEscape } from './escape.ts';
 import type { CsvSettings, Settings } from './model.ts';
 
 const DIGITS = Symbol('digits');
@@ -155,8 +156,7 @@ export function writeDraft(draft: Draft): string {
         node.type = 'QUOTE_DOUBLE';
     },
   });
-  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return document.toString({ lineWidth: 120 }).replace(UNSAFE, escaped);
+  return document.toString({ lineWidth: 120 }).replace(UNSAFE, unicodeEscape);
 }
 
 type Parts = Pick<Element, 'comment' | 'properties' | 'quality' | 'custom'> &

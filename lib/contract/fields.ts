@@ -1,7 +1,7 @@
 /** The properties of an object, as fields. */
 import { isNested } from './literal.ts';
 import { type Field, type FieldType, MAX_LIST_DEPTH, type Mask } from './model.ts';
-import { didYouMean, looseName } from './names.ts';
+import { didYouMean, isColumnName, looseName } from './names.ts';
 import {
   child,
   choice,
@@ -101,7 +101,7 @@ export function readFields(properties: Node | undefined, scope: Scope, required:
 
 /** Gives `name` to the column `owner`, unless a file's header could not tell it from a name that is taken. */
 function claim(node: Node, name: string, owner: string, taken: Map<string, string>): true | undefined {
-  if (name.trim() === '' || /[\0\p{Cs}]/u.test(name)) return report(node, 'a name must be text that is not blank');
+  if (!isColumnName(name)) return report(node, 'a name must be text that is not blank');
   const holder = taken.get(looseName(name));
   if (holder !== undefined && (holder !== owner || node.kind === 'map')) {
     const why = 'names are matched ignoring case, spaces, _ and -';

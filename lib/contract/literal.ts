@@ -73,6 +73,8 @@ function describe(type: FieldType): string {
   }
 }
 
+export const isNumeric = ({ kind }: FieldType): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
+
 export const isNested = ({ kind }: FieldType): boolean => ['object', 'array', 'map', 'json'].includes(kind);
 
 /** Whether a rule about single values can apply to the field; if not, that is reported. */

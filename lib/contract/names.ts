@@ -3,6 +3,8 @@ export function looseName(name: string): string {
   return name.toLowerCase().replace(/[\s_-]+/g, '');
 }
 
+export const isColumnName = (name: string): boolean => name.trim() !== '' && !/[\0\p{Cs}]/u.test(name);
+
 /** The candidate that `word` is most likely a misspelling of. */
 export function closest(word: string, candidates: readonly string[]): string | undefined {
   const loose = looseName(word);

@@ -1,5 +1,6 @@
 /** A contract's document as a tree that remembers its lines, and readers that report what does not fit. */
 import { plainDecimal } from './decimal.ts';
+import { unicodeEscape } from './escape.ts';
 import type { Problem, Severity } from './model.ts';
 import { closest, didYouMean } from './names.ts';
 
@@ -33,7 +34,7 @@ export type Keys<Key extends string> = { readonly [K in Key]?: Node };
 /** Returns nothing, so that a reader can end with `return report(...)`. */
 export function report(place: Place, message: string, severity: Severity = 'error'): undefined {
   const whole = place.within ? `${shorten(place.within)}: ${message}` : message;
-  const printable = whole.replace(/\p{Cc}/gu, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  const printable = whole.replace(/\p{Cc}/gu, unicodeEscape);
   place.lint.problems.push({ severity, line: place.line, message: printable });
 }
 

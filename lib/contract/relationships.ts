@@ -1,7 +1,7 @@
 /** `relationships` as foreign keys. */
 import { oncePerRow, rowRule } from './constraints.ts';
 import { type Declared, findColumn } from './fields.ts';
-import { isNested } from './literal.ts';
+import { isNested, isNumeric } from './literal.ts';
 import type { FieldType, RowRule } from './model.ts';
 import { datasetNameFault } from './names.ts';
 import { choice, expected, keys, list, type Node, need, oneOrMany, quote, report, text } from './node.ts';
@@ -62,7 +62,7 @@ function foreignKey(node: Node, sources: Declared[], targets: Target[], own: Tab
   return rowRule('foreignKey', node, fields, { kind: 'foreignKey', fields, dataset, to });
 }
 
-const family = ({ kind }: FieldType): string => (['integer', 'decimal', 'float'].includes(kind) ? 'number' : kind);
+const family = (type: FieldType): string => (isNumeric(type) ? 'number' : type.kind);
 
 function checkPair(node: Node, source: Declared, target: Declared | undefined): void {
   const ends = target ? [source, target] : [source];

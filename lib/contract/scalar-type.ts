@@ -5,7 +5,8 @@ import { attempt, choice, count, flag, type Keys, type Node, parsed, prose, repo
 import { type TemporalType, zoneName } from './temporal.ts';
 import type { Options, PropertyKeys } from './vocabulary.ts';
 
-const MAX_DIGITS = 38;
+/** Of an exact number: the most that query engines read. */
+export const MAX_DIGITS = 38;
 const LARGEST = 10n ** BigInt(MAX_DIGITS) - 1n;
 const INTEGER_FORMATS = ['i8', 'i16', 'i32', 'i64', 'i128', 'u8', 'u16', 'u32', 'u64', 'u128'] as const;
 

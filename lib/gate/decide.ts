@@ -1,5 +1,4 @@
 /** From an arrival to its batch's receipt: the one that the ledger holds, or else a new one. */
-
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { bySeverity } from '../engine/findings.ts';

@@ -1,5 +1,4 @@
 /** Judges a file a second time, by a candidate contract. Whatever comes of it is a note in the receipt. */
-
 import { join } from 'node:path';
 import { limitsOf } from '../engine/limits.ts';
 import type { Job, Outcome } from '../engine/types.ts';

@@ -1,5 +1,4 @@
 /** The gate for a file on this machine, under a contract that the caller gives. */
-
 import type { KeyObject } from 'node:crypto';
 import type { BigIntStats } from 'node:fs';
 import { stat } from 'node:fs/promises';

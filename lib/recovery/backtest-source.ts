@@ -1,5 +1,4 @@
 /** The very bytes that a batch was made of. */
-
 import { constants } from 'node:fs';
 import { copyFile, rm } from 'node:fs/promises';
 import { hashFile } from '../gate/file-hash.ts';

@@ -1,7 +1,8 @@
 /** Judges a dataset's past deliveries by a candidate contract, and by the one that it would replace. Writes nothing. */
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Dataset, Field } from '../contract/model.ts';
+import type { Dataset } from '../contract/model.ts';
+import { fieldsIn } from '../contract/nesting.ts';
 import type { Example, Job, Outcome } from '../engine/types.ts';
 import { baselineOf, type Comparison, compare, NO_FILES, reasonKey, sum } from '../gate/compare.ts';
 import type { Ports } from '../gate/ports.ts';
@@ -144,15 +145,10 @@ function examplesOf({ rejectedBy = [], difference }: Outcome, { batch, source: {
 
 /** The engine hides what the candidate classifies. A draft that drops a classification must not reveal the cells. */
 function declassifies(live: Dataset, candidate: Dataset): boolean {
-  const kept = new Set(candidate.fields.flatMap(classifiedPaths));
-  return live.fields.flatMap(classifiedPaths).some((path) => !kept.has(path));
+  const kept = new Set(classifiedPaths(candidate));
+  return classifiedPaths(live).some((path) => !kept.has(path));
 }
 
-function classifiedPaths({ path, classified, type }: Field): string[] {
-  const inner = [
-    ...(type.kind === 'object' ? type.fields : []),
-    ...(type.kind === 'array' ? [type.items] : []),
-    ...(type.kind === 'map' ? [type.key, type.value] : []),
-  ];
-  return [...(classified ? [path] : []), ...inner.flatMap(classifiedPaths)];
+function classifiedPaths({ fields }: Dataset): string[] {
+  return fields.flatMap(fieldsIn).flatMap(({ path, classified }) => (classified ? path : []));
 }

@@ -1,5 +1,4 @@
 /** Hands a batch's failing rows to their producer. The hand-over takes a generation, so no replay frees them too. */
-
 import { createWriteStream, existsSync } from 'node:fs';
 import { access, constants, copyFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';

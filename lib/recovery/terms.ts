@@ -1,5 +1,4 @@
 /** The contracts that concern a batch. */
-
 import { keys } from '../gate/keys.ts';
 import type { Store } from '../gate/ports.ts';
 import type { Receipt, Terms } from '../gate/receipt.ts';

@@ -1,5 +1,4 @@
 /** Tells when a dataset's days leave the band of their own history. */
-
 import { type Band, bandFor, isRoutine, type Point, type Scale } from './drift-band.ts';
 import { type DriftHistory, KEPT_DAYS } from './drift-history.ts';
 import { DAY, dateOf } from './time.ts';

@@ -1,11 +1,11 @@
 /** What the SLOs need to know of the events of one invocation. */
 import type { Dataset, Field } from '../contract/model.ts';
-import { looseName } from '../contract/names.ts';
 import type { TemporalType } from '../contract/temporal.ts';
 import { CLOCK_SKEW_MS, type EventTimes } from '../engine/types.ts';
 import { timestamp } from '../gate/receipt.ts';
 import type { EventCount } from '../slo/tally.ts';
 import { MINUTE, startOf } from '../slo/time.ts';
+import { positionsOf } from '../validator/reading.ts';
 import { momentOf } from '../validator/times.ts';
 import type { Judged } from './judge.ts';
 
@@ -64,12 +64,8 @@ function timesOf(valid: readonly Judged[], { field, trail }: Watched): EventTime
   return { newest: timestamp(new Date(newest)), lagP95Seconds };
 }
 
-/** By the field's name, else an alias, else either of them loosely. */
-function memberOf(parent: unknown, { name, aliases }: Field): unknown {
+function memberOf(parent: unknown, field: Field): unknown {
   if (typeof parent !== 'object' || parent === null) return undefined;
-  const names = [name, ...aliases];
-  const key =
-    names.find((one) => Object.hasOwn(parent, one)) ??
-    Object.keys(parent).find((one) => names.map(looseName).includes(looseName(one)));
-  return key === undefined ? undefined : (parent as Record<string, unknown>)[key];
+  const [position = -1] = positionsOf([field], Object.keys(parent));
+  return Object.values(parent)[position];
 }

@@ -1,5 +1,6 @@
 /** Puts a reject's reasons beside its body, within what a message can hold. */
 import { createHash } from 'node:crypto';
+import { unicodeEscape } from '../contract/escape.ts';
 import { createDocument } from '../gate/documents.ts';
 import { keys } from '../gate/keys.ts';
 import type { Store } from '../gate/ports.ts';
@@ -42,5 +43,5 @@ function displaced({ attributes }: Message): string | undefined {
 
 /** SQS refuses these two, which JSON leaves as they are. A producer's name for a member can hold them. */
 function carriable(json: string): string {
-  return json.replace(/[\ufffe\uffff]/g, (letter) => `\\u${letter.charCodeAt(0).toString(16)}`);
+  return json.replace(/[\ufffe\uffff]/g, unicodeEscape);
 }

@@ -1,6 +1,7 @@
 /** Every rule that a record breaks, in the order in which the gate lists them. */
 import { compileJsonSchema } from '../contract/json-schema.ts';
 import type { Field, RowRule, Severity } from '../contract/model.ts';
+import { fieldsIn } from '../contract/nesting.ts';
 import { expectedType, requirement } from '../engine/messages.ts';
 import { documentOf, holdsMisfit, isMisfit, type Slot } from './slot.ts';
 import type { Verdict, Violation } from './types.ts';
@@ -48,13 +49,6 @@ export function diagnosisOf(top: Field, rules: Rules): (slot: Slot) => Verdict {
     }
     return { valid: errors.length === 0, errors, warnings };
   };
-}
-
-function fieldsIn(field: Field): Field[] {
-  const { type } = field;
-  if (type.kind === 'object') return [field, ...type.fields.flatMap(fieldsIn)];
-  if (type.kind === 'array') return [field, ...fieldsIn(type.items)];
-  return type.kind === 'map' ? [field, type.key, ...fieldsIn(type.value)] : [field];
 }
 
 function probe(severity: Severity, violation: Violation, failed: (slot: Slot) => boolean | undefined): Probe {

@@ -1,8 +1,8 @@
 /** Numbers from their digits, and back. */
 import { gridOf } from '../contract/literal.ts';
 import type { ScalarType } from '../contract/model.ts';
+import type { ExactType } from '../contract/storage.ts';
 
-type ExactType = Extract<ScalarType, { kind: 'integer' | 'decimal' }>;
 type FloatType = Extract<ScalarType, { kind: 'float' }>;
 
 export const MAX_FLOAT32 = 3.4028235e38;

@@ -94,18 +94,22 @@ function columnPlacer(fields: readonly Field[]): Placer {
 
 /** In a nested object the first key of the best spelling wins, and only a key that repeats exactly does not fit. */
 function memberPlacer(fields: readonly Field[]): Placer {
-  const spellings = fields.map(({ name, aliases }) => [name, ...aliases]);
-  const first = (keys: readonly string[], names: readonly string[]): number | undefined =>
-    names.map((name) => keys.indexOf(name)).find((position) => position >= 0);
   return (entries) => {
     const keys = entries.map(([name]) => name);
-    if (repeats(keys)) return undefined;
-    let loose: string[] | undefined;
-    return spellings.map((names) => {
-      const exact = first(keys, names);
-      if (exact !== undefined) return exact;
-      loose ??= keys.map(looseName);
-      return first(loose, names.map(looseName)) ?? -1;
-    });
+    return repeats(keys) ? undefined : positionsOf(fields, keys);
   };
+}
+
+/** For each field, the position of its name, else of an alias, else of either of them loosely, else -1. */
+export function positionsOf(fields: readonly Field[], keys: readonly string[]): number[] {
+  const first = (among: readonly string[], names: readonly string[]): number | undefined =>
+    names.map((name) => among.indexOf(name)).find((position) => position >= 0);
+  let loose: string[] | undefined;
+  return fields.map(({ name, aliases }) => {
+    const names = [name, ...aliases];
+    const exact = first(keys, names);
+    if (exact !== undefined) return exact;
+    loose ??= keys.map(looseName);
+    return first(loose, names.map(looseName)) ?? -1;
+  });
 }

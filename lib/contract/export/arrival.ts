@@ -1,13 +1,10 @@
 /** What the targets that describe a record in JSON have in common. */
-import type { Field, FieldType, ScalarType } from '../model.ts';
+import type { Field } from '../model.ts';
+import type { TemporalType } from '../temporal.ts';
 import type { Job } from './job.ts';
 
-export type Temporal = Extract<ScalarType, { kind: 'date' | 'time' | 'timestamp' }>;
-
-export const isNumeric = ({ kind }: FieldType): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
-
 /** A date or time with a format of its own is a number, or text with a pattern. Nothing for ISO 8601. */
-export function ownFormat(field: Field, { format }: Temporal, job: Job): 'number' | { regex: string } | undefined {
+export function ownFormat(field: Field, { format }: TemporalType, job: Job): 'number' | { regex: string } | undefined {
   if (!format) return undefined;
   job.lose(
     field,

@@ -1,8 +1,10 @@
 /** A record as a producer sends it, in JSON Schema 2020-12. */
 import { compareDecimals } from '../decimal.ts';
 import { exact } from '../draft.ts';
+import { isNumeric } from '../literal.ts';
 import type { Comparison, Field, FieldType, Literal } from '../model.ts';
-import { isNumeric, loseAliases, ownFormat, type Temporal } from './arrival.ts';
+import type { TemporalType } from '../temporal.ts';
+import { loseAliases, ownFormat } from './arrival.ts';
 import type { Clause, Exporter, Job } from './job.ts';
 import { json, origin } from './text.ts';
 
@@ -87,7 +89,7 @@ function keySchema(key: Field, job: Job): Schema {
   return {};
 }
 
-function temporalSchema(field: Field, type: Temporal, job: Job): Schema {
+function temporalSchema(field: Field, type: TemporalType, job: Job): Schema {
   const own = ownFormat(field, type, job);
   if (own) return own === 'number' ? { type: own } : { type: 'string', pattern: own.regex };
   if (type.kind !== 'date' && !type.needsZone) job.lose(field, 'that the zone may be left out');

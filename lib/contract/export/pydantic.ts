@@ -1,7 +1,8 @@
 /** A record as a producer sends it, as Pydantic 2 models. */
 import { compareDecimals } from '../decimal.ts';
 import type { Field, Literal } from '../model.ts';
-import { ownFormat, type Temporal } from './arrival.ts';
+import type { TemporalType } from '../temporal.ts';
+import { ownFormat } from './arrival.ts';
 import type { Exporter, Job } from './job.ts';
 import { type Constraint, constraintOf } from './pydantic-rules.ts';
 import { indented, type Namer, namer, origin, pascalName, quoted, snakeName } from './text.ts';
@@ -173,7 +174,7 @@ function rangeOf(field: Field, min: bigint, max: bigint, job: Job): Constraint[]
   return isBounded('<', -1, `${max}`) ? low : [...low, ['le', `${max}`]];
 }
 
-function temporalType(field: Field, type: Temporal, job: Job): [string, ...Constraint[]] {
+function temporalType(field: Field, type: TemporalType, job: Job): [string, ...Constraint[]] {
   const own = ownFormat(field, type, job);
   if (own) return own === 'number' ? ['StrictInt | StrictFloat'] : ['str', ['pattern', quoted(own.regex)]];
   if (type.kind === 'timestamp') return [type.needsZone ? 'AwareDatetime' : 'datetime'];

@@ -1,9 +1,9 @@
 /** The curated table in DuckDB's SQL: its types, and its rules as conditions that must not be false. */
-
+import { isNumeric } from '../literal.ts';
 import type { Dataset, Field, FieldType, Literal, RowRule } from '../model.ts';
+import { innerFields } from '../nesting.ts';
 import { identifier, literal, SQL_TOKEN } from '../sql-text.ts';
 import { storageOf } from '../storage.ts';
-import { isNumeric } from './arrival.ts';
 import type { Clause, Job } from './job.ts';
 
 export interface Condition {
@@ -92,8 +92,7 @@ export function conditions(job: Job, fits: (sql: string) => boolean = () => true
 
 /** A constraint cannot reach into a list. */
 function loseRepeated({ type }: Field, job: Job, inside = false): void {
-  const members = type.kind === 'object' && inside ? type.fields : [];
-  for (const child of type.kind === 'array' ? [type.items] : type.kind === 'map' ? [type.key, type.value] : members) {
+  for (const child of type.kind === 'object' && !inside ? [] : innerFields(type)) {
     if (child.required && !(type.kind === 'map' && child === type.key)) job.lose(child, 'the rule required');
     if (range('', child.type)) job.lose(child, 'the range of its format');
     loseRepeated(child, job, true);

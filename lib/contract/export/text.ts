@@ -1,12 +1,12 @@
 /** A contract's names, descriptions and values, as text and identifiers of other languages. */
 import { digitsOf, isExact } from '../draft.ts';
+import { unicodeEscape } from '../escape.ts';
 import type { Contract } from '../model.ts';
 
 /** What ends a line in some language, or hides in an editor. */
 const UNSEEN = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\u200b\ufeff]/gu;
 
-export const spelledOut = (text: string): string =>
-  text.replace(UNSEEN, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
+export const spelledOut = (text: string): string => text.replace(UNSEEN, unicodeEscape);
 
 /** A string on one line that JSON, TypeScript and Python read alike. */
 export const quoted = (text: string): string => spelledOut(JSON.stringify(text));

@@ -2,22 +2,9 @@
 import avsc from 'avsc';
 import { allowedValues, type DraftObject, type DraftProperty, type DraftShape } from '../draft.ts';
 import { hoistSchemaRules, jsonSchemaOf, mapOf, schemaRule } from './schema-rules.ts';
-import {
-  chosen,
-  datasetName,
-  decimal,
-  formatted,
-  type Imported,
-  ieee,
-  integer,
-  itemsOf,
-  memberOf,
-  nested,
-  type Place,
-  type Source,
-  textOf,
-  topOf,
-} from './source.ts';
+import { decimal, formatted, ieee, integer, itemsOf, memberOf, nested, type Place, topOf } from './shapes.ts';
+import { chosen, datasetName, type Imported, type Source } from './source.ts';
+import { textOf } from './tree.ts';
 
 type Avro = string | Avro[] | Definition;
 

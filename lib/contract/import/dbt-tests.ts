@@ -8,20 +8,10 @@ import {
   digitsOf,
   isExact,
 } from '../draft.ts';
-import {
-  addForeignKey,
-  addRule,
-  datasetName,
-  isMapping,
-  isNumber,
-  isValue,
-  type Lose,
-  listOf,
-  type Mapping,
-  sqlRule,
-  textOf,
-  uniqueTogether,
-} from './source.ts';
+import { literal as textLiteral } from '../sql-text.ts';
+import { addForeignKey, addRule, sqlRule, uniqueTogether } from './rules.ts';
+import { datasetName, type Lose } from './source.ts';
+import { isMapping, isNumber, isValue, listOf, type Mapping, textOf } from './tree.ts';
 
 /** The ways to say a test, the plainest first. Only a rule can have a severity, and only SQL a `where`. */
 interface Meaning {
@@ -103,8 +93,7 @@ export function addTest(object: DraftObject, owner: DraftProperty | undefined, t
 
 const spelled = (value: unknown): string => (isExact(value) ? digitsOf(value) : String(value));
 
-const literal = (value: unknown): string =>
-  typeof value === 'string' ? `'${value.replaceAll("'", "''")}'` : spelled(value);
+const literal = (value: unknown): string => (typeof value === 'string' ? textLiteral(value) : spelled(value));
 
 function meaningOf(name: string, given: Mapping, column: DraftProperty | undefined): Meaning | undefined {
   const expression = textOf(given.expression);

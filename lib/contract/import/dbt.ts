@@ -1,26 +1,12 @@
 /** A dbt properties file: its models, seeds, snapshots and source tables. */
 import type { DraftObject, DraftProperty } from '../draft.ts';
 import { addTest, targetOf } from './dbt-tests.ts';
+import { addForeignKey, addKey, addRule, sqlRule, uniqueTogether } from './rules.ts';
 import { hoistSchemaRules } from './schema-rules.ts';
-import {
-  addForeignKey,
-  addKey,
-  addRule,
-  chosen,
-  datasetName,
-  type Imported,
-  isMapping,
-  type Lose,
-  listOf,
-  type Mapping,
-  readTree,
-  type Source,
-  sqlRule,
-  textOf,
-  topOf,
-  uniqueTogether,
-} from './source.ts';
+import { topOf } from './shapes.ts';
+import { chosen, datasetName, type Imported, type Lose, type Source } from './source.ts';
 import { writtenTypeShape } from './sql-types.ts';
+import { isMapping, listOf, type Mapping, readTree, textOf } from './tree.ts';
 
 const mappings = (value: unknown): Mapping[] => listOf(value).filter(isMapping);
 const configOf = (node: Mapping): Mapping => ({ ...node, ...mappings(node.config)[0] });

@@ -1,6 +1,7 @@
 /** A JSON Schema of any draft, rewritten as 2020-12 in which every reference is `#/$defs/NAME`. */
 import ajv from '../ajv.cjs';
-import { isMapping, type Lose, listOf, type Mapping, parseTree, readTree } from './source.ts';
+import type { Lose } from './source.ts';
+import { isMapping, listOf, type Mapping, parseTree, readTree } from './tree.ts';
 
 export type Schema = Mapping | boolean;
 

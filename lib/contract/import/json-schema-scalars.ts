@@ -11,7 +11,7 @@ import {
   writeDraft,
 } from '../draft.ts';
 import { readContract } from '../parse.ts';
-import { isNumber, isValue, listOf, type Mapping } from './source.ts';
+import { isNumber, isValue, listOf, type Mapping } from './tree.ts';
 
 const BOUNDS = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum'] as const;
 const FORMAT_BOUNDS = ['formatMinimum', 'formatMaximum', 'formatExclusiveMinimum', 'formatExclusiveMaximum'];

@@ -10,21 +10,11 @@ import {
   withDefinitions,
 } from './json-schema-document.ts';
 import { scalarShape, take, typeOfValue } from './json-schema-scalars.ts';
+import { addRule } from './rules.ts';
 import { allOf, hoistSchemaRules, isSchemaRule, schemaRule } from './schema-rules.ts';
-import {
-  addRule,
-  type Imported,
-  isMapping,
-  itemsOf,
-  listOf,
-  type Mapping,
-  memberOf,
-  type Place,
-  type Source,
-  textOf,
-  topOf,
-  whyNotExpand,
-} from './source.ts';
+import { itemsOf, memberOf, type Place, topOf, whyNotExpand } from './shapes.ts';
+import type { Imported, Source } from './source.ts';
+import { isMapping, listOf, type Mapping, textOf } from './tree.ts';
 
 /** The schemas that one value must all meet, and of each the keywords that the contract does not say yet. */
 interface Value {

@@ -3,20 +3,9 @@ import protobuf, { type Field, type NamespaceBase, type OneOf, type Type } from 
 import { allowedValues, type DraftObject, type DraftProperty, type DraftQuality, type DraftShape } from '../draft.ts';
 import { looseName } from '../names.ts';
 import { hoistSchemaRules, mapOf, schemaRule } from './schema-rules.ts';
-import {
-  chosen,
-  formatted,
-  type Imported,
-  ieee,
-  integer,
-  itemsOf,
-  memberOf,
-  nested,
-  type Place,
-  type Source,
-  textOf,
-  topOf,
-} from './source.ts';
+import { formatted, ieee, integer, itemsOf, memberOf, nested, type Place, topOf } from './shapes.ts';
+import { chosen, type Imported, type Source } from './source.ts';
+import { textOf } from './tree.ts';
 
 /** The scalars, each with its wrapper, and the other well-known types. */
 const TYPES: readonly (readonly [RegExp, DraftShape])[] = [

@@ -1,6 +1,7 @@
 /** `engine: json-schema` rules, for what ODCS v3.1 has no word for. */
 import type { DraftQuality, DraftShape } from '../draft.ts';
-import { addRule, type Mapping } from './source.ts';
+import { addRule } from './rules.ts';
+import type { Mapping } from './tree.ts';
 
 export const schemaRule = (implementation: Mapping): DraftQuality => ({
   type: 'custom',

@@ -2,7 +2,8 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
 import { type Draft, writeDraft } from '../draft.ts';
 import type { Problem } from '../model.ts';
-import type { Lose, Mapping } from './source.ts';
+import type { Lose } from './source.ts';
+import type { Mapping } from './tree.ts';
 
 export type Lint = (text: string) => Promise<readonly Problem[]> | readonly Problem[];
 

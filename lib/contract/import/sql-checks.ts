@@ -8,8 +8,10 @@ import {
   exact,
   isExact,
 } from '../draft.ts';
-import { addRule, type Lose, listOf, type Mapping, sqlRule } from './source.ts';
+import { addRule, sqlRule } from './rules.ts';
+import type { Lose } from './source.ts';
 import { type Ident, operatorsIn, variant } from './sql-parser.ts';
+import { listOf, type Mapping } from './tree.ts';
 
 /** One thing that a check says about one column. */
 interface Clause {

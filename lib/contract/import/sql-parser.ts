@@ -1,6 +1,6 @@
 /** SQL text as the trees of sqlparser-rs, of which only the parts that are read are typed here. */
 import { type DialectName, init, Parser } from '@guanmingchiu/sqlparser-ts';
-import { isMapping, type Mapping } from './source.ts';
+import { isMapping, type Mapping } from './tree.ts';
 
 await init();
 

@@ -1,19 +1,9 @@
 /** The column types of the common databases. */
 import { allowedValues, type DraftShape } from '../draft.ts';
 import { mapOf } from './schema-rules.ts';
-import {
-  decimal,
-  formatted,
-  integer,
-  isMapping,
-  itemsOf,
-  listOf,
-  type Mapping,
-  memberOf,
-  nested,
-  type Place,
-} from './source.ts';
+import { decimal, formatted, integer, itemsOf, memberOf, nested, type Place } from './shapes.ts';
 import { type Column, type Ident, type ObjectName, parseStatement, partsOf, variant } from './sql-parser.ts';
+import { isMapping, listOf, type Mapping } from './tree.ts';
 
 const TEXT =
   /^(n?(var)?char(acter)?2?(varying)?|bpchar|(fixed)?string|(tiny|medium|long|n|ci)?text|n?clob|char(acter)?largeobject)$/;

@@ -1,21 +1,9 @@
 /** A SQL script: its tables, and what later statements add to them. */
 import { allowedValues, type DraftObject, type DraftProperty, type DraftShape } from '../draft.ts';
+import { addForeignKey, addKey, addRule, uniqueTogether } from './rules.ts';
 import { hoistSchemaRules } from './schema-rules.ts';
-import {
-  addForeignKey,
-  addKey,
-  addRule,
-  chosen,
-  datasetName,
-  type Imported,
-  type Lose,
-  listOf,
-  type Mapping,
-  type Source,
-  textOf,
-  topOf,
-  uniqueTogether,
-} from './source.ts';
+import { topOf } from './shapes.ts';
+import { chosen, datasetName, type Imported, type Lose, type Source } from './source.ts';
 import { addCheck, columnNamed } from './sql-checks.ts';
 import {
   type Column,
@@ -28,6 +16,7 @@ import {
   variant,
 } from './sql-parser.ts';
 import { typeShape } from './sql-types.ts';
+import { listOf, type Mapping, textOf } from './tree.ts';
 
 interface Table extends DraftObject {
   readonly properties: DraftProperty[];

@@ -1,4 +1,5 @@
 /** The narrowest sensible type that all of a column's single values fit. */
+import { MAX_DIGITS } from '../../contract/scalar-type.ts';
 import {
   ANY_NUMBER,
   BINARY,
@@ -28,7 +29,6 @@ export interface Column {
   readonly doubt: (message: string) => void;
 }
 
-const MAX_DIGITS = 38;
 /** The most that it takes to print a double. */
 const DOUBLE_DIGITS = 17;
 const MONEY_SCALE = 4;

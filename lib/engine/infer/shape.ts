@@ -1,7 +1,7 @@
 /** A column's entry in the draft, with all that is nested in it. */
 import type { DraftShape } from '../../contract/draft.ts';
 import { type FieldType, MAX_LIST_DEPTH } from '../../contract/model.ts';
-import { looseName } from '../../contract/names.ts';
+import { isColumnName, looseName } from '../../contract/names.ts';
 import type { Candidate } from './candidates.ts';
 import type { DateOrder } from './dates.ts';
 import { namesPerson } from './names.ts';
@@ -103,8 +103,7 @@ export async function keysIn({ db }: Pick<Values, 'db'>, from: string, limit: nu
 export function usableNames(names: readonly string[]): string[] {
   const first = new Map<string, string>();
   for (const name of names) {
-    if (name.trim() !== '' && !/[\0\p{Cs}]/u.test(name) && !first.has(looseName(name)))
-      first.set(looseName(name), name);
+    if (isColumnName(name) && !first.has(looseName(name))) first.set(looseName(name), name);
   }
   return [...first.values()];
 }
