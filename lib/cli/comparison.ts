@@ -46,7 +46,7 @@ function sentences(comparison: Comparison): string[] {
       `would newly reject ${counted(filesNewlyRejected, 'file')}, keeping ${counted(newlyWithheld, 'more row')} out of curated`,
     filesNewlyAccepted > 0 && `would no longer reject ${counted(filesNewlyAccepted, 'file')}`,
     filesUnpaired > 0 &&
-      `would find another number of records in ${counted(filesUnpaired, 'file')}, where every failing row counts as new`,
+      `would find another number of records in ${counted(filesUnpaired, 'file')}, where every invalid row counts as new`,
   ].filter((line) => line !== false);
 }
 

@@ -38,7 +38,10 @@ test('a replay that frees rows puts an event with its own files and receipt, and
   ]);
 });
 
-test('an event that is refused is exit 2, and says that the rows are curated', async () => {
-  aws.intercept = (call) => (call.action === 'PutEvents' ? s3Error(403, 'AccessDenied') : call.run());
+test('an event that is refused is exit 2, and the next replay puts it', async () => {
+  let refusing = true;
+  aws.intercept = (call) => (refusing && call.action === 'PutEvents' ? s3Error(403, 'AccessDenied') : call.run());
   expect(await replay()).toMatchObject({ status: 2, stderr: expect.stringContaining('freed rows in curated, but no') });
+  refusing = false;
+  expect([(await replay()).status, (await replay()).status, aws.events.length]).toEqual([0, 0, 1]);
 });

@@ -5,6 +5,7 @@ import type { Job } from '../../engine/types.ts';
 import type { Store } from '../../gate/ports.ts';
 import type { Receipt } from '../../gate/receipt.ts';
 import { findReceipts, newestReceipt, receiptByPrefix } from '../../recovery/find.ts';
+import type { Announce } from '../../recovery/finish.ts';
 import { type Replayed, replayBatch } from '../../recovery/replay.ts';
 import { dryRunNote, shortId } from '../batch.ts';
 import { addEngineOptions, type EngineOptions, engineSettings } from '../engine-options.ts';
@@ -64,28 +65,33 @@ async function replay(dataset: string, options: Options): Promise<void> {
       const judge = (job: Job) =>
         judgeFile({ ...job, onProgress: ({ step, rows }) => report(`${step}  ${counted(rows, 'row')}`) });
       // One batch's trouble does not keep the others' rows in quarantine.
-      return replayBatch(receipt, { ...ports, judge }).catch(
+      return replayBatch(receipt, { ...ports, judge, announce }).catch(
         (error: unknown): Replayed => ({ result: 'refused', reason: explain(error) }),
       );
     });
     if (replayed.result === 'replayed') freed += replayed.receipt.rows.curated;
     tell(receipt, replayed, options);
-    if (replayed.result === 'replayed' && replayed.receipt.rows.curated > 0) await announce?.(replayed.receipt);
   }
   if (!json) print([`${counted(freed, 'row')} ${dryRun ? 'would be ' : ''}freed`, ...dryRunNote(dryRun)]);
 }
 
 /** Where a gate is deployed, downstream jobs wait for an event, and would miss freed rows without one. */
-async function announcerFor(lake: Store): Promise<((receipt: Receipt) => Promise<void>) | undefined> {
+async function announcerFor(lake: Store): Promise<Announce | undefined> {
   const deployment = await findDeployment(lake);
   if (!deployment) return undefined;
   const { eventBridgeBeside, sendBatchEvent } = await import('../../aws/batch-event.ts');
   const eventBridge = eventBridgeBeside(deployment.alertTopicArn);
-  return (receipt) =>
-    sendBatchEvent(eventBridge, receipt, lake).catch((error: unknown) => {
+  return async (receipt) => {
+    try {
+      await sendBatchEvent(eventBridge, receipt, lake);
+      return true;
+    } catch (error) {
       complain(`batch ${receipt.batch} has its freed rows in curated, but no event tells of them: ${explain(error)}`);
+      complain('mend that and replay again, which puts the event');
       exitWith(COULD_NOT_RUN);
-    });
+      return false;
+    }
+  };
 }
 
 async function chosen(lake: Store, dataset: string, { batch, since }: Options): Promise<Receipt[]> {
