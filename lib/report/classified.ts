@@ -11,7 +11,7 @@ export const classifiedIn = ({ fields }: Dataset): Field[] =>
 /** A folder named `column=value` gives that column its cells. `text` is a path, or a message that may hold one. */
 export function withoutPathCells(text: string, classified: readonly Field[]): string {
   const names = classified.flatMap(({ name, aliases }) => [name, ...aliases].map(looseName)).filter(Boolean);
-  return text.replace(/([^/\\=]+)=[^/]*(?=\/)/g, (folder, before: string) =>
+  return text.replace(/([^/\\=]+)=[^/]*(?=[/\\])/g, (folder, before: string) =>
     names.some((name) => looseName(percentDecoded(before)).endsWith(name)) ? `${before}=…` : folder,
   );
 }

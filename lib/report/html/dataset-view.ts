@@ -167,7 +167,8 @@ function batches(name: string, health: Health, { store }: Survey): Markup {
 }
 
 function batchRow({ receipt, state }: RecentBatch, health: Health): Content[] {
-  const path = percentDecoded(withoutPathCells(receipt.source.uri, health.classified));
+  const { uri } = receipt.source;
+  const path = withoutPathCells(uri.startsWith('file:') ? percentDecoded(uri) : uri, health.classified);
   const freed = state.curated - receipt.rows.curated;
   const since = [
     state.standing !== 'live' && state.standing,
