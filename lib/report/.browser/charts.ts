@@ -75,8 +75,9 @@ function volume(data: DailyData): Config {
   const { curated, minRows = 0, maxRows = Number.POSITIVE_INFINITY } = data;
   // A ceiling far above the data would flatten it.
   const reach = maxRows <= 2 * Math.max(minRows, ...curated) ? 1.05 * maxRows : 1.2 * minRows || 1;
+  // The first and the last day may be only part of one.
   const outside = (rows: number, day: number): boolean =>
-    rows > maxRows || (rows < minRows && day < curated.length - 1);
+    rows > maxRows || (rows < minRows && day > 0 && day < curated.length - 1);
   const backgroundColor = curated.map((rows, day) => color(outside(rows, day) ? 'bad' : 'main'));
   return {
     type: 'bar',

@@ -22,8 +22,9 @@ import {
   SEVERITY_TONES,
   table,
   VERDICT_TONES,
+  withDates,
 } from './parts.ts';
-import { anchorOf, plainTimes, standingBadge, standingOf } from './standing.ts';
+import { anchorOf, standingBadge, standingOf } from './standing.ts';
 
 const RULES_SHOWN = 10;
 const BREACHES_SHOWN = 10;
@@ -71,7 +72,10 @@ function slos({ status, breaches }: Health, { store, now }: Survey): Markup {
     name,
     [SLO_BADGES[state], openSince(name)],
     expected,
-    plainTimes(seen),
+    // A breach keeps its digits, since rounding could make it look met.
+    withDates(
+      state === 'ok' ? seen.replace(/[\d.]+(?=%\))/, (exact) => `${Number(Number(exact).toPrecision(4))}`) : seen,
+    ),
   ]);
   const ended = breaches.flatMap(({ name, since, until }) =>
     until && Date.parse(until) >= firstMoment(now)
@@ -83,7 +87,7 @@ function slos({ status, breaches }: Health, { store, now }: Survey): Markup {
     : ['SLOs start when the contract is published: ', command(store, 'publish', 'CONTRACT')];
   return markup`<section><h2>SLOs</h2>
     ${rows.length > 0 ? table('SLOs', [['SLO', 'short'], ['State', 'short'], 'Expected', 'Seen'], rows) : note(none)}
-    ${status?.drift.map(({ message }) => markup`<p>${badge('warn', 'drift')} ${message}</p>`)}
+    ${status?.drift.map(({ message }) => markup`<p>${badge('warn', 'drift')} ${withDates(message)}</p>`)}
     ${
       ended.length > 0 &&
       markup`<details><summary>${counted(ended.length, 'earlier breach', 'earlier breaches')}</summary>

@@ -2,13 +2,13 @@
 import type { DatasetReport, Health } from '../lake/dataset.ts';
 import { daily, lastWeek, WEEKS } from '../lake/figures.ts';
 import { isEmpty, type Survey } from '../lake/survey.ts';
-import { type Content, joined, type Markup, markup } from '../markup.ts';
+import { type Content, type Markup, markup } from '../markup.ts';
 import { count, counted, duration, minuteOf, share } from '../words.ts';
 import { datasetView } from './dataset-view.ts';
 import { htmlDocument } from './document.ts';
-import { aside, bullets, code, command, faultList, table } from './parts.ts';
+import { aside, badge, bullets, code, command, faultList, table, withDates } from './parts.ts';
 import { programme, programmeTiles } from './programme.ts';
-import { anchorOf, plainTimes, STANDINGS, standingBadge, standingOf } from './standing.ts';
+import { anchorOf, STANDINGS, standingBadge, standingOf } from './standing.ts';
 
 const FILTER_FROM = 12;
 const FAULTS_ON_TOP = 10;
@@ -59,7 +59,10 @@ function overview(survey: Survey): Markup {
     ['Rows, 7 days', 'number'],
     ['Invalid', 'number'],
   ] as const;
-  const rows = groups.flatMap(({ members }) => members.map((dataset) => row(dataset, now)));
+  const isCalm = ({ health }: DatasetReport): number => Number(concerns(health).length === 0);
+  const rows = groups.flatMap(({ members }) =>
+    members.toSorted((a, b) => isCalm(a) - isCalm(b)).map((dataset) => row(dataset, now)),
+  );
   return markup`<h1>${headline(survey)}</h1>
     <p class="tally">${groups.map(({ standing, members }) => markup`<span>${count(members.length)} ${standingBadge(standing)}</span> `)}</p>
     ${faultList('These could not be read, and the figures leave them out:', [
@@ -81,7 +84,7 @@ function row(dataset: DatasetReport, now: number): Content[] {
   const { name, health, faults } = dataset;
   const link = markup`<a id="to-${anchorOf(name)}" href="#${anchorOf(name)}">${name}</a>`;
   const unread = faults.length > 0 ? [`${counted(faults.length, 'document')} could not be read`] : [];
-  const head = [link, standingBadge(standingOf(dataset)), [...(health ? concerns(health) : []), ...unread].map(line)];
+  const head = [link, standingBadge(standingOf(dataset)), [...concerns(health), ...unread].map(line)];
   if (!health) return head;
   const { arrived, invalid } = lastWeek(daily(health, now));
   const { lastDelivery } = health.past.tally;
@@ -99,12 +102,13 @@ function row(dataset: DatasetReport, now: number): Content[] {
 
 const line = (content: Content): Markup => markup`<div>${content}</div>`;
 
-function concerns({ status, batches }: Health): Content[] {
-  const breached = status?.slos.filter(({ state }) => state === 'breached') ?? [];
-  const drift = status?.drift[0];
+function concerns(health: Health | undefined): Content[] {
+  const breached = health?.status?.slos.filter(({ state }) => state === 'breached') ?? [];
+  const drift = health?.status?.drift[0];
+  const [firstSentence = ''] = drift?.message.split(/(?<=\.) (?=[A-Z\d])/) ?? [];
   return [
-    ...breached.map(({ expected, seen }) => joined([`Expected ${expected}`, aside(`Seen: ${plainTimes(seen)}`)], ' ')),
-    ...(batches[0]?.verdictNow === 'rejected' ? ['The latest batch was rejected'] : []),
-    ...(drift ? [[`Drift since ${drift.since}`, aside(drift.message.split(/(?<=\.) (?=The )/)[0])]] : []),
+    ...breached.map(({ expected, seen }) => [`Expected ${expected} `, aside(withDates(`Seen: ${seen}`))]),
+    ...(health?.batches[0]?.verdictNow === 'rejected' ? ['The latest batch was rejected'] : []),
+    ...(drift ? [[badge('warn', 'drift'), ` since ${drift.since} `, aside(withDates(firstSentence))]] : []),
   ];
 }

@@ -17,6 +17,13 @@ export const aside = (content: Content): Content => content && markup`<small>${c
 
 export const note = (content: Content): Markup => markup`<p class="note">${content}</p>`;
 
+/** For the words of an SLO or of drift: times lose their seconds, and no line ends inside a date. */
+export const withDates = (text: string): Content =>
+  text
+    .replace(/(\d{4}-\d\d-\d\d)T(\d\d:\d\d):[\d.]+Z/g, '$1 $2')
+    .split(/(\d{4}-\d\d-\d\d)/)
+    .map((part, at) => (at % 2 === 1 ? markup`<time>${part}</time>` : part));
+
 export const bullets = (items: readonly Content[]): Content =>
   items.length > 0 && markup`<ul>${items.map((item) => markup`<li>${item}</li>`)}</ul>`;
 

@@ -30,6 +30,3 @@ export function standingOf({ health, faults }: DatasetReport): Standing {
 export const standingBadge = (standing: Standing): Markup => badge(TONES[standing], standing);
 
 export const anchorOf = (dataset: string): string => `dataset-${encodeURIComponent(dataset.toWellFormed())}`;
-
-/** Times in an SLO's words are to the second, and in ISO 8601. */
-export const plainTimes = (text: string): string => text.replace(/(\d{4}-\d\d-\d\d)T(\d\d:\d\d):[\d.]+Z/g, '$1 $2');

@@ -16,9 +16,11 @@ const IS = {
   list: Array.isArray,
 };
 
+type Shape = Readonly<Record<string, keyof typeof IS>>;
+
 /** The members that the report relies on, by the record's folder. */
-const SHAPES = new Map<string, Readonly<Record<string, keyof typeof IS>>>(
-  Object.entries({
+const SHAPES = new Map(
+  Object.entries<Shape>({
     receipts: {
       batch: 'text',
       verdict: 'text',
@@ -33,7 +35,7 @@ const SHAPES = new Map<string, Readonly<Record<string, keyof typeof IS>>>(
     sources: { uploads: 'list', batches: 'list' },
     notices: { noticedAt: 'time', message: 'text' },
     _monitor: { at: 'number', through: 'number', 'tally.columns': 'list', drift: 'list', breaches: 'list' },
-  } as const),
+  }),
 );
 
 export function forgiving(store: Store): Forgiving {
@@ -54,12 +56,7 @@ export function forgiving(store: Store): Forgiving {
   return { lake: { ...store, read }, faults };
 }
 
-async function requireShape(
-  store: Store,
-  key: string,
-  stored: Stored | undefined,
-  shape: Readonly<Record<string, keyof typeof IS>>,
-): Promise<void> {
+async function requireShape(store: Store, key: string, stored: Stored | undefined, shape: Shape): Promise<void> {
   const record = await readDocument<{ format: 1; kind?: string }>({ ...store, read: async () => stored }, key);
   if (!record || record.kind === 'handover') return;
   for (const [path, kind] of Object.entries(shape)) {
