@@ -1,15 +1,74 @@
-import { execFileSync } from 'node:child_process';
+import { execFile } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { objectsIn } from '../cases.ts';
-import { root } from './run.ts';
+import { promisify } from 'node:util';
+import { gunzipSync } from 'node:zlib';
+import { beforeAll, expect, test } from 'vitest';
+import { jsonLines, root, rowgate } from './run.ts';
 
-test('the demo can be run again, and what it points to is there', () => {
-  const demo = () => execFileSync(process.execPath, [join(root, 'scripts/demo.mjs')], { encoding: 'utf8' });
-  demo();
-  const stdout = demo();
-  expect(stdout.match(/^(accepted|partial|rejected)/gm)).toEqual(['accepted', 'partial', 'partial']);
-  expect(stdout).not.toContain('no rows added');
-  const keys = [...objectsIn(join(root, 'demo-lake')).keys()];
-  expect(keys).toEqual(expect.arrayContaining(stdout.match(/(?<=demo-lake\/)\S+\.\w+$/gm)));
+const folder = join(root, 'demo-out');
+const leftOver = join(folder, 'lake/left-over');
+const ask = async (line) => jsonLines((await rowgate(folder, `${line} --lake lake --json`.split(' '))).stdout);
+const total = (items, countOf) => items.reduce((sum, item) => sum + countOf(item), 0);
+let told: string;
+
+function landedRows(key) {
+  const bytes = readFileSync(join(folder, 'landing', key));
+  const lines = String(key.endsWith('.gz') ? gunzipSync(bytes) : bytes)
+    .trim()
+    .split('\n');
+  return key.includes('.csv') ? lines.slice(1) : lines;
+}
+
+const landed = (dataset) =>
+  readdirSync(join(folder, 'landing', dataset)).flatMap((name) => landedRows(`${dataset}/${name}`));
+
+beforeAll(async () => {
+  mkdirSync(join(folder, 'lake'), { recursive: true });
+  writeFileSync(leftOver, '');
+  told = (await promisify(execFile)(process.execPath, [join(root, 'scripts/demo.mjs')])).stdout;
+});
+
+test('it starts afresh, and what it points to is there', () => {
+  expect(existsSync(leftOver)).toBe(false);
+  const paths = told.match(/demo-out\/[\w/.-]+/g);
+  expect(paths).toEqual(expect.arrayContaining(['demo-out/report.html', 'demo-out/lake/curated/']));
+  expect(paths.filter((path) => !existsSync(join(root, path)))).toEqual([]);
+});
+
+test('every row that landed under a contract has a receipt, and only the file that was cut is rejected', async () => {
+  const batches = await ask('batches');
+  const datasets = ['inventory', 'orders', 'payments', 'shipments', 'suppliers'];
+  expect(total(batches, ({ rows }) => rows.total)).toBe(datasets.flatMap(landed).length);
+  expect(batches.filter(({ verdict }) => verdict === 'rejected')).toMatchObject([
+    { dataset: 'shipments', findings: [{ rule: 'unreadable' }] },
+  ]);
+});
+
+test('the replay frees the very rows that the back-test foretold: those whose only fault was the new status', () => {
+  const waiting = landed('orders').filter((row) => {
+    const [, email, amount, status, createdAt] = row.split(',');
+    return status === 'on_hold' && email.includes('@') && amount >= 0 && createdAt < '2026-02-01';
+  });
+  expect(waiting.length).toBeGreaterThan(100);
+  expect(told).toMatch(new RegExp(`quarantine 0 of .* would free ${waiting.length}$`, 'm'));
+  expect(told).toContain(`\n${waiting.length} rows freed`);
+  const quarantine = join(folder, 'lake/quarantine/orders');
+  const files = readdirSync(quarantine, { recursive: true }).filter((name) => name.endsWith('.jsonl'));
+  const left = files.flatMap((name) => jsonLines(readFileSync(join(quarantine, name), 'utf8')));
+  expect(new Set(left.flatMap(({ errors }) => errors.map(({ rule }) => rule)))).toEqual(new Set(['format', 'minimum']));
+});
+
+test('at the end one feed is late and one has drifted', async () => {
+  const slos = await ask('status --now 2026-02-04T09:00');
+  expect(slos.filter(({ state }) => state === 'breached')).toMatchObject([
+    { dataset: 'inventory', slo: 'timeOfAvailability' },
+  ]);
+  expect(told.match(/\w+ has drifted.* of \w+/g)).toEqual([expect.stringMatching(/^payments .* mean of amount$/)]);
+});
+
+test('the report has the datasets and the new version, and no classified cell', () => {
+  const page = readFileSync(join(folder, 'report.html'), 'utf8');
+  for (const text of ['inventory', 'Warehouse', '1.1.0', 'on_hold']) expect(page).toContain(text);
+  expect(page + told).not.toMatch(/customer\d+[@.]example/);
 });
