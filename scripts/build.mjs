@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { compileKernel } from './kernel.mjs';
 import { notices } from './notices.mjs';
 
 const root = fileURLToPath(new URL('..', import.meta.url));
@@ -80,10 +81,12 @@ function prune() {
   }
 }
 
+mkdirSync(dist, { recursive: true });
+const kernel = await compileKernel(root);
+install({ path: join(dist, 'kernel.js'), contents: kernel, text: kernel });
 const results = await Promise.allSettled(bundles.map((bundle) => build({ ...shared, ...bundle })));
 const files = results.flatMap((result) => result.value?.outputFiles ?? []);
 const isChunk = (file) => dirname(file.path) === join(dist, 'chunks');
-mkdirSync(dist, { recursive: true });
 for (const file of files.toSorted((a, b) => isChunk(b) - isChunk(a))) install(file);
 // On Lambda there is no other package.json to say what `#shadow` is.
 const manifest = JSON.stringify({ imports: { '#shadow': './shadow.mjs' } });

@@ -34,13 +34,13 @@ interface Piece {
 
 /** Throws, with the reason, when RE2 cannot match the same strings. */
 export function translatePattern(source: string): Pattern {
-  const { re2, size } = alternatives(parse(source).alternatives);
+  const { re2, size } = alternatives(parsePattern(source).alternatives);
   if (size > MAX_SIZE) throw new Error('it is too large for the engine; use + or * with minLength and maxLength');
   // RE2 searches byte by byte, and would find \B in the middle of a character.
   return { source, re2: re2.includes('\\B') ? `^(?s:.)*(?:${re2})` : re2 };
 }
 
-function parse(source: string): AST.Pattern {
+export function parsePattern(source: string): AST.Pattern {
   if (/\(\?[imsx-]+[:)]/.test(source.replace(/\\.|\[[^\]]*\]/g, ''))) {
     throw new Error('flags such as (?i) are not ECMA-262; spell out both cases, as in [Aa]');
   }

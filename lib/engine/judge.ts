@@ -7,6 +7,7 @@ import { lifecycleFindings } from './lifecycle.ts';
 import { limitsOf } from './limits.ts';
 import { maskKeyFor } from './mask.ts';
 import { readEveryValue, writeCurated, writeQuarantine } from './outputs.ts';
+import { probe } from './probing.ts';
 import { observe } from './profile.ts';
 import { formatOf } from './read/format.ts';
 import { openTable, type Workshop } from './read/open.ts';
@@ -133,7 +134,7 @@ async function readAndProbe(job: Job, workshop: Workshop): Promise<Trial> {
   };
   const table = await openTable(job.source, job.dataset, { ...workshop, onRead });
   const trial = new Trial(workshop.db, job.dataset, table, new Rows(job.dataset, table));
-  await trial.probe((rows) => job.onProgress?.({ step: 'reading', rows, share }));
+  await probe(trial, (rows) => job.onProgress?.({ step: 'reading', rows, share }));
   return trial;
 }
 

@@ -5,6 +5,7 @@ import { maskedJson, maskedValue, REDACTED, withMaskKey } from './mask.ts';
 import { MASK_NOTE, maskNote } from './mask-notes.ts';
 import { typedValue } from './parse/values.ts';
 import type { Curated } from './profile.ts';
+import type { Part } from './read/spooled.ts';
 import { MALFORMED } from './rules/probes.ts';
 import { blocks } from './rules/test.ts';
 import { each, literal, type Sql, when } from './sql.ts';
@@ -82,9 +83,19 @@ export async function writeQuarantine(
     ELSE concat('{"row":', ${sourceRow(trial)}, ',"raw":', ${raw}, ',"errors":[{"rule":"malformed","message":', to_json('The record ' || problem || '.'), '}]}') END`;
   const fields = maskKey ? trial.dataset.fields : listed.flatMap(({ test }) => (test.names && test.reads) || []);
   // JSON holds no bare control character, so as CSV with such a separator and no quotes each line comes out as it is.
-  const copy = `COPY (SELECT ${line} FROM ${trial.parsed({ fields })} WHERE ${FAILED.has})
+  const copy = `COPY (SELECT ${line} FROM ${trial.parsed({ fields }, await partsOfFailed(trial))} WHERE ${FAILED.has})
     TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01', COMPRESSION none)`;
   await withMaskKey(trial.db, maskKey, () => trial.db.run([...definitions, copy].join(';')));
+}
+
+/** A rule that the sieve does not know can fail a row that it cleared. */
+async function partsOfFailed(trial: Trial): Promise<readonly Part[]> {
+  if (!trial.mostlyCleared) return trial.parts;
+  const { doubtful } = trial;
+  const [[all] = []] = await trial.db.rows<[boolean]>(
+    `SELECT count(*) = ${FAILED.size} FROM ${trial.table.from(doubtful)} WHERE ${FAILED.has}`,
+  );
+  return all ? doubtful : trial.parts;
 }
 
 /** The JSON of one test's errors, joined by commas. */

@@ -73,9 +73,12 @@ async function shownValues(
 
 function partsHolding(rows: readonly number[], parts: readonly Part[]): Part[] {
   let end = 0;
-  return parts.filter((part) => {
+  return parts.flatMap((part) => {
     end += part.rows;
-    return rows.some((row) => row > end - part.rows && row <= end);
+    const held = rows.filter((row) => row > end - part.rows && row <= end);
+    if (held.length === 0) return [];
+    const { doubtful } = part;
+    return doubtful && held.every((row) => doubtful.numbers.includes(row)) ? doubtful : part;
   });
 }
 

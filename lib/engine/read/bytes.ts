@@ -8,6 +8,8 @@ import type { Compression } from './format.ts';
 
 const POLL_MS = 10;
 const MAX_CHUNK = 1 << 20;
+/** As much as a reader takes at a time. */
+const STORED_CHUNK = 4 << 20;
 const MIN_CHUNK = 1 << 14;
 /** Only sizes the buffers of small files. */
 const USUAL_RATIO = 16;
@@ -35,7 +37,7 @@ export async function* readBytes(
 
   const file = await open(path);
   const stream = compression && file.createReadStream({ highWaterMark: chunkSize(size), autoClose: false });
-  const chunks = stream ? { gzip: gunzip, zstd: unzstd }[compression](stream, size) : stored(file, size);
+  const chunks = stream ? { gzip: gunzip, zstd: unzstd }[compression](stream, size) : stored(file, twoBuffers(size));
   let total = 0;
   try {
     for await (const chunk of chunks) {
@@ -51,10 +53,20 @@ export async function* readBytes(
 }
 
 /** A stream's fresh buffer for each chunk would set off a full garbage collection every few dozen. */
-async function* stored(file: FileHandle, size: number): AsyncIterable<Buffer> {
-  const buffer = Buffer.allocUnsafe(chunkSize(size));
-  for (let read = await file.read(buffer); read.bytesRead > 0; read = await file.read(buffer)) {
-    yield buffer.subarray(0, read.bytesRead);
+function twoBuffers(size: number): Buffer[] {
+  return [0, 1].map(() => Buffer.allocUnsafe(chunkSize(size, STORED_CHUNK)));
+}
+
+/** Reads one chunk ahead. */
+async function* stored(file: FileHandle, buffers: Buffer[]): AsyncIterable<Buffer> {
+  const read = (): Promise<Buffer> =>
+    file.read(buffers.reverse()[0] as Buffer).then(({ buffer, bytesRead }) => buffer.subarray(0, bytesRead));
+  for (let chunk = await read(); chunk.length > 0; ) {
+    const next = read();
+    // Awaited below, unless the reader stops first.
+    next.catch(() => {});
+    yield chunk;
+    chunk = await next;
   }
 }
 
@@ -62,11 +74,12 @@ async function* stored(file: FileHandle, size: number): AsyncIterable<Buffer> {
 export async function* readIncoming(path: string, { bytes, done }: Incoming): AsyncIterable<Buffer> {
   // It may not have been created yet.
   const file = await open(path, 'a+');
+  const buffers = twoBuffers(bytes);
   try {
     for (let total = 0, ended = false; total < bytes; ) {
       if (ended) throw new Error(`${path} ends after ${total} of ${bytes} bytes`);
       ended = await Promise.race([done.then(() => true), setTimeout(POLL_MS, false)]);
-      for await (const chunk of stored(file, bytes)) {
+      for await (const chunk of stored(file, buffers)) {
         total += chunk.length;
         yield chunk;
       }
@@ -81,8 +94,8 @@ export function tooManyBytes(limit: number): Refusal {
   return refusal('tooLarge', `The file holds more than ${bytes} bytes uncompressed. Split it, or raise the limit.`);
 }
 
-function chunkSize(bytes: number): number {
-  return Math.min(Math.max(bytes, MIN_CHUNK), MAX_CHUNK);
+function chunkSize(bytes: number, most = MAX_CHUNK): number {
+  return Math.min(Math.max(bytes, MIN_CHUNK), most);
 }
 
 function undecodable(compression: Compression, cause: string): Refusal {

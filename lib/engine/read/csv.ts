@@ -3,7 +3,9 @@ import type { Finding } from '../types.ts';
 import { asUtf8, Block, endsLine, recordTooLarge, SPACE } from './blocks.ts';
 import { findHeader, type Header, wrongEncoding } from './csv-header.ts';
 import { type Cut, Cutter } from './csv-scan.ts';
-import { type Scanner, type Sizes, Spool, sizesFor, spoolParts } from './spool.ts';
+import type { Scanner } from './groups.ts';
+import { type Sizes, sizesFor, spoolParts } from './parts.ts';
+import { Spool } from './spool.ts';
 import type { SpooledCsv, TextInput } from './spooled.ts';
 
 /** Resolves once the header is found. The input stays open until `parts` ends or its iterator is returned. */
@@ -16,8 +18,11 @@ export async function readCsv(
     await block.open();
     const header = await findHeader(block, input.dataset, input.limits);
     const scanner = new CsvScanner(block, header, input);
-    const parts = spoolParts(scanner, input.folder, sizes.partBytes);
-    return { names: header.names, parts, findings: () => scanner.findings() };
+    return {
+      ...spoolParts(scanner, input.folder, sizes.partBytes),
+      names: header.names,
+      findings: () => scanner.findings(),
+    };
   } catch (error) {
     await block.close();
     throw error;
@@ -49,10 +54,11 @@ class CsvScanner implements Scanner {
 
   scan(): void {
     const { block, spool, cutter, width } = this;
-    while (!spool.full) {
+    for (;;) {
+      if (!cutter.trim) spool.addPlainCsv(cutter.delimiter, this.input.limits.recordBytes);
       while (endsLine(block.bytes[block.start])) block.start++;
       const { start } = block;
-      if (start === block.end) return;
+      if (start === block.end || spool.full) return;
       const first = spool.nextRow();
       const cut = cutter.cut(start, spool.spans, first, width);
       if (cut === 'incomplete') return;

@@ -1,10 +1,12 @@
 import { type Refusal, refusal } from '../refusal.ts';
 import type { Limits } from '../types.ts';
 import { Block, endsLine, recordTooLarge, tooManyColumns } from './blocks.ts';
+import type { Scanner } from './groups.ts';
 import { Records } from './json-record.ts';
 import { brokenItemEnd, brokenRecordEnd, isFirstOfMany, skipBlanks, UNKNOWN } from './json-recover.ts';
 import { CLOSE_ARRAY, COMMA, LONGEST_ESCAPE, OPEN_ARRAY, OPEN_OBJECT, skipSpace } from './json-scan.ts';
-import { type Scanner, type Sizes, Spool, sizesFor, spoolParts } from './spool.ts';
+import { type Sizes, sizesFor, spoolParts } from './parts.ts';
+import { Spool } from './spool.ts';
 import type { SpooledJson, TextInput } from './spooled.ts';
 
 /** How far past a record the reader looks to tell where it ends, and how far into a first `[` to tell the layout. */
@@ -23,7 +25,7 @@ export async function readJson(
   const block = new Block(input.bytes, sizes.blockBytes);
   await block.open();
   const scanner = new JsonScanner(block, input);
-  return { parts: spoolParts(scanner, input.folder, sizes.partBytes), findings: () => scanner.records.findings() };
+  return { ...spoolParts(scanner, input.folder, sizes.partBytes), findings: () => scanner.records.findings() };
 }
 
 /** What comes next. All but the first two are places in a top-level array. */

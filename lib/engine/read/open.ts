@@ -43,8 +43,10 @@ export async function openTable(source: Source, dataset: Dataset, workshop: Work
     return { [Symbol.asyncIterator]: () => stream };
   };
   if (format === 'csv') return openCsv({ bytes: bytes(), dataset, limits, folder }, source.name, db);
-  if (format === 'json')
-    return jsonTable(await readJson({ bytes: bytes(), dataset, limits, folder }), source.name, dataset);
+  if (format === 'json') {
+    const spooled = await readJson({ bytes: bytes(), dataset, limits, folder });
+    return { ...jsonTable(spooled, source.name, dataset), sift: spooled.sift };
+  }
 
   const path = compression ? join(folder, 'plain') : source.path;
   if (compression) await pipeline(bytes(), createWriteStream(path));

@@ -32,7 +32,8 @@ export async function openCsv(input: TextInput, name: string, db: Database): Pro
   const [signed, bom, delimiter] = SIGNATURE.exec(first?.toString('utf8', 0, SIGNATURE_BYTES) ?? '') ?? [];
   const shape = signed ? forExport(dataset, Boolean(bom), delimiter) : dataset;
   const spooled = await readCsv({ ...input, bytes, dataset: shape });
-  return (spooled.names.includes(EXPORTED.row) ? exportedTable : csvTable)(spooled, name, dataset, db);
+  if (spooled.names.includes(EXPORTED.row)) return exportedTable(spooled, name, dataset, db);
+  return { ...csvTable(spooled, name, dataset, db), sift: spooled.sift };
 }
 
 async function peek(chunks: AsyncIterable<Buffer>): Promise<{ first?: Buffer; bytes: AsyncIterable<Buffer> }> {

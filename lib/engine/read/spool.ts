@@ -1,156 +1,146 @@
-import { join } from 'node:path';
+import { type Address, heap, kernel, SPAN_BYTES } from '../kernel.ts';
 import { MAX_ROWS } from '../limits.ts';
-import { type Refusal, refusal } from '../refusal.ts';
+import { refusal } from '../refusal.ts';
 import type { Block } from './blocks.ts';
-import { Page, PartFile } from './spool-file.ts';
-import type { Part } from './spooled.ts';
-
-export interface Sizes {
-  /** Input held at a time, which makes one row group. */
-  readonly blockBytes: number;
-  readonly partBytes: number;
-}
 
 const GROUP_ROWS = 1 << 17;
 const GROUP_CELLS = 1 << 22;
+const COMMA = 0x2c;
 
-/** Each column of each row group has a fixed cost, so wide files get larger blocks. */
-export function sizesFor(columns: number): Sizes {
-  return { blockBytes: Math.min(Math.max(columns << 15, 4 << 20), 16 << 20), partBytes: 32 << 20 };
+/** Rows as spans in the kernel's memory. */
+export interface Group {
+  /** The number of its first row. */
+  readonly first: number;
+  readonly rows: number;
+  /** One for each of `Spool.names`: its span in the first row, and how many spans lie between rows. */
+  readonly columns: readonly { readonly cells: Address; readonly stride: number }[];
+  /** The bytes of all cells together are no more than this. */
+  readonly bytes: number;
+  readonly malformed: readonly number[];
 }
 
-/** The rows found in a block, held as positions in it until they are written. */
+/** The rows found in a block, held as positions in it. From `open` until its group is used there must be no `await`. */
 export class Spool {
   /** Start and end of each cell, row after row. Equal for null; `~end` where doubled quotes are to be undone. */
-  spans = new Int32Array(0);
+  spans: Int32Array = new Int32Array(0);
   /** Rows so far in the file. */
   total = 0;
+  /** Of the columns: see `Spooled`. */
+  readonly names: readonly string[];
+  readonly width: number;
 
   private rows = 0;
+  private capacity = 0;
   private readonly block: Block;
-  private readonly stride: number;
-  private readonly capacity: number;
-  private readonly cells = new Page();
-  private readonly extras = new Page();
-  private readonly raw = new Page();
-  private readonly problem = new Page();
-  private readonly notes: readonly Page[];
-  readonly names: readonly string[];
+  private readonly extras = new Notes();
+  private readonly raw = new Notes();
+  private readonly problem = new Notes();
+  private readonly notes: readonly Notes[];
 
   constructor(block: Block, width: number, hasExtras: boolean) {
     this.block = block;
-    this.stride = 2 * width;
-    this.capacity = Math.min(GROUP_ROWS, Math.ceil(GROUP_CELLS / width));
+    this.width = width;
     this.notes = [...(hasExtras ? [this.extras] : []), this.raw, this.problem];
     const cells = Array.from({ length: width }, (_, column) => `c${column}`);
-    this.names = ['row', ...cells, ...(hasExtras ? ['extras'] : []), 'raw', 'problem'];
-  }
-
-  get empty(): boolean {
-    return this.rows === 0;
+    this.names = [...cells, ...(hasExtras ? ['extras'] : []), 'raw', 'problem'];
   }
 
   get full(): boolean {
     return this.rows === this.capacity;
   }
 
-  /** Where in `spans` the next row goes. It may replace `spans`, and leaves stale numbers there. */
+  /** Begins a group. The block is copied to address 0, so that a position in it is an address too. */
+  open(): void {
+    const { block, width } = this;
+    this.rows = 0;
+    this.capacity = Math.min(GROUP_ROWS, Math.ceil(GROUP_CELLS / width), block.end + 1);
+    heap.reset();
+    heap.copy(block.bytes.subarray(0, block.end));
+    this.spans = heap.integers(heap.reserve(SPAN_BYTES * width * this.capacity), 2 * width * this.capacity);
+  }
+
+  /** Where in `spans` the next row goes. Stale numbers lie there. */
   nextRow(): number {
-    const at = this.rows * this.stride;
-    if (at + this.stride > this.spans.length) {
-      const larger = new Int32Array(Math.min(4 * (this.rows + 4), this.capacity) * this.stride);
-      larger.set(this.spans);
-      this.spans = larger;
-    }
-    return at;
+    return 2 * this.rows * this.width;
+  }
+
+  /** Adds the CSV records at the block's start, up to the first that is out of the ordinary. */
+  addPlainCsv(delimiter: number, recordBytes: number): void {
+    const { block, width } = this;
+    const spans = this.spans.byteOffset + SPAN_BYTES * width * this.rows;
+    const longest = Math.min(recordBytes, block.end);
+    this.addRow(kernel.cutPlain(block.start, block.end, delimiter, width, longest, spans, this.capacity - this.rows));
+    block.start = kernel.stoppedAt();
   }
 
   /** Gives the next row its extras, from the first `length` numbers of `spans`. */
   setExtras(spans: readonly number[], length: number): void {
-    this.extras.addJoined(this.rows, this.block.view, spans, length);
+    this.extras.add(this.rows, this.block.bytes, spans, length);
   }
 
-  addRow(): void {
-    this.rows++;
-    if (++this.total > MAX_ROWS) {
+  addRow(count = 1): void {
+    this.rows += count;
+    this.total += count;
+    if (this.total > MAX_ROWS) {
       throw refusal('tooLarge', `The file has more than ${MAX_ROWS.toLocaleString('en-US')} rows. Split it.`);
     }
   }
 
   addMalformed(start: number, end: number, problem: string): void {
     const at = this.nextRow();
-    this.spans.fill(0, at, at + this.stride);
-    this.raw.addJoined(this.rows, this.block.view, [start, end], 2);
-    this.problem.addText(this.rows, problem);
+    const text = Buffer.from(problem);
+    this.spans.fill(0, at, at + 2 * this.width);
+    this.raw.add(this.rows, this.block.bytes, [start, end], 2);
+    this.problem.add(this.rows, text, [0, text.length], 2);
     this.addRow();
   }
 
-  /** Writes the rows held as one row group. */
-  drain(file: PartFile): void {
-    const { cells, rows, block } = this;
-    cells.addNumbers(this.total - rows + 1, rows);
-    file.add(cells, rows);
-    cells.reserve(rows, block.end);
-    for (let first = 0; first < this.stride; first += 2) {
-      cells.addCells(block.view, this.spans, first, this.stride, rows);
-      file.add(cells, rows);
+  /** Ends the group. Undefined if it has no rows. */
+  take(): Group | undefined {
+    const { rows, width, notes, block } = this;
+    if (rows === 0) return undefined;
+    const { byteOffset } = this.spans;
+    const cells = Array.from({ length: width }, (_, at) => ({ cells: byteOffset + SPAN_BYTES * at, stride: width }));
+    const bytes = notes.reduce((sum, { length }) => sum + length, block.end);
+    const malformed = this.raw.rows;
+    const columns = [...cells, ...notes.map((column) => ({ cells: column.take(rows), stride: 1 }))];
+    return { first: this.total - rows + 1, rows, columns, bytes, malformed };
+  }
+}
+
+/** A column that few rows have a value in. */
+class Notes {
+  rows: number[] = [];
+  length = 0;
+  private ends: number[] = [];
+  private bytes: Buffer = Buffer.alloc(0);
+
+  /** One value: the spans in the first `count` numbers of `spans`, joined by commas. */
+  add(row: number, source: Buffer, spans: readonly number[], count: number): void {
+    if (count === 0) return;
+    const needed = this.length + count + (spans[count - 1] as number) - (spans[0] as number);
+    if (needed > this.bytes.length) this.bytes = Buffer.concat([this.bytes], 2 * needed);
+    const { bytes } = this;
+    let at = this.length;
+    for (let span = 0; span < count; span += 2) {
+      if (span > 0) bytes[at++] = COMMA;
+      const end = spans[span + 1] as number;
+      for (let from = spans[span] as number; from < end; from++) bytes[at++] = source[from] as number;
     }
-    for (const page of this.notes) file.add(page, rows);
-    this.rows = 0;
+    this.length = at;
+    this.rows.push(row);
+    this.ends.push(at);
   }
-}
 
-export interface Scanner {
-  readonly block: Block;
-  readonly spool: Spool;
-  /** Moves whole records from the block to the spool, until the one has no more or the other is full. */
-  scan(): void;
-  /** What to say when the next row is not valid text. */
-  garbled(): Refusal;
-}
-
-/** Scans a whole file into parts. Ending the iterator closes the input, even before the first part is asked for. */
-export function spoolParts(scanner: Scanner, folder: string, partBytes: number): AsyncIterableIterator<Part> {
-  const parts = writeParts(scanner, folder, partBytes);
-  return {
-    next: () => parts.next(),
-    async return() {
-      await scanner.block.close();
-      return parts.return(undefined);
-    },
-    [Symbol.asyncIterator]() {
-      return this;
-    },
-  };
-}
-
-async function* writeParts(scanner: Scanner, folder: string, partBytes: number): AsyncGenerator<Part, undefined> {
-  const { block, spool } = scanner;
-  try {
-    for (let number = 0, more = await gather(scanner); more; number++) {
-      const file = new PartFile(join(folder, `part-${number}.parquet`), spool.names);
-      let part: Part;
-      try {
-        do spool.drain(file);
-        while (file.bytes < partBytes && (await gather(scanner)));
-        part = file.finish();
-      } finally {
-        file.close();
-      }
-      yield part;
-      more = await gather(scanner);
+  /** Moves the values to the kernel's memory, and gives their spans. */
+  take(rows: number): Address {
+    const text = heap.copy(this.bytes.subarray(0, this.length));
+    const spans = heap.integers(heap.zeros(SPAN_BYTES * rows), 2 * rows);
+    for (const [nth, row] of this.rows.entries()) {
+      spans[2 * row] = text + (this.ends[nth - 1] ?? 0);
+      spans[2 * row + 1] = text + (this.ends[nth] as number);
     }
-  } finally {
-    await block.close();
+    [this.rows, this.ends, this.length] = [[], [], 0];
+    return spans.byteOffset;
   }
-}
-
-/** Fills the spool with the next rows, or says that there are none. */
-async function gather(scanner: Scanner): Promise<boolean> {
-  const { block, spool } = scanner;
-  for (scanner.scan(); spool.empty && !block.final; scanner.scan()) {
-    if (block.garbled) throw scanner.garbled();
-    await block.refill();
-  }
-  return !spool.empty;
 }

@@ -1,4 +1,5 @@
 import type { Dataset } from '../../contract/model.ts';
+import type { Address } from '../kernel.ts';
 import type { Finding, Limits } from '../types.ts';
 
 /** What a reader of a text format is given. */
@@ -22,6 +23,8 @@ export interface TextInput {
 export interface Spooled {
   /** Finished parts in file order, none of them empty. Throws a `Refusal` when the rest cannot be read. */
   readonly parts: AsyncIterable<Part>;
+  /** Shows each row to the sifter on its way to a part. It must be called before `parts` is read. */
+  readonly sift?: (sifter: Sifter) => void;
   /** What the reader noticed. Complete once `parts` has ended. */
   readonly findings: () => readonly Finding[];
 }
@@ -29,7 +32,20 @@ export interface Spooled {
 export interface Part {
   readonly path: string;
   readonly rows: number;
+  /** Of a sifted part whose rows are mostly cleared: a copy of the others, or null if there are none. */
+  readonly doubtful?: (Part & { readonly numbers: Int32Array }) | null;
 }
+
+export const rowsIn = (parts: readonly Part[]): number => parts.reduce((sum, { rows }) => sum + rows, 0);
+
+/** Where a greater share of the rows is doubtful, reading all of them costs less than setting those apart. */
+export const MOST_DOUBTFUL = 1 / 4;
+
+/**
+ * Sets the byte in `doubtful` of each row that it cannot clear. `columns` are the spans of `c0`, `c1`, ..., which it
+ * may change. `last` says that no rows follow.
+ */
+export type Sifter = (columns: readonly Address[], rows: number, doubtful: Address, last: boolean) => void;
 
 /** A cell is its text with quotes undone; an empty one is null. */
 export interface SpooledCsv extends Spooled {

@@ -2,7 +2,7 @@ import type { FileFormat } from '../../contract/model.ts';
 import type { Form } from '../parse/form.ts';
 import type { Sql } from '../sql.ts';
 import type { Finding, Layout } from '../types.ts';
-import type { Part } from './spooled.ts';
+import type { Part, Spooled } from './spooled.ts';
 
 /** A file of any format, as the rest of the engine sees it. */
 export interface Table {
@@ -13,6 +13,8 @@ export interface Table {
   readonly parts: AsyncIterable<Part> | Iterable<Part>;
   /** A relation with `row`, `raw` and `problem` (see `Spooled`), and whatever the SQL in this table refers to. */
   readonly from: (parts: readonly Part[]) => Sql;
+  /** Where `from` gives the cells as they were spooled: see `Spooled`. */
+  readonly sift?: Spooled['sift'];
   /** The row's number in the file that it first came in, where that is not `row`. */
   readonly sourceRow?: Sql;
   /** What a replay will need to read `values`. */
@@ -30,4 +32,6 @@ export interface Table {
 export interface Column {
   readonly sql: Sql;
   readonly form: Form;
+  /** The spooled cell that `sql` gives, unless it stands for null. */
+  readonly position?: number;
 }

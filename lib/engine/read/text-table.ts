@@ -38,7 +38,7 @@ export function csvTable(
       csv.nullValues.length > 0
         ? when(`NOT list_contains(${literals(csv.nullValues)}, ${word}) OR ${isText(position)}`, cell)
         : cell;
-    return { sql, form: { kind: 'cell', notation: { ...csv, iso } } };
+    return { sql, position, form: { kind: 'cell', notation: { ...csv, iso } } };
   });
   const unnamed = fitted.keys.filter(({ position }) => names[position] === '');
   const named = { ...fitted, keys: fitted.keys.filter((key) => !unnamed.includes(key)) };
@@ -84,8 +84,10 @@ export function jsonTable(spooled: SpooledJson, name: string, dataset: Dataset):
   const segments = pathValues(dataset.fields, name);
   const columns = dataset.fields.map((field, index): Column => {
     const segment = segments[index];
-    const sql = typeof segment === 'string' ? `coalesce(c${index}, ${literal(tokenFor(segment, field))})` : `c${index}`;
-    return { sql, form: { kind: 'token', nested: false } };
+    const form = { kind: 'token', nested: false } as const;
+    return typeof segment === 'string'
+      ? { sql: `coalesce(c${index}, ${literal(tokenFor(segment, field))})`, form }
+      : { sql: `c${index}`, position: index, form };
   });
   const object = objectOf(
     dataset.fields.map(({ name: key }, index) => [key, `${columns[index]?.sql}`]),

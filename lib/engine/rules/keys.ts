@@ -1,5 +1,6 @@
 /** Repeated keys. */
 import type { Field, Rule, UniqueCheck } from '../../contract/model.ts';
+import type { Part } from '../read/spooled.ts';
 import { type Sql, when } from '../sql.ts';
 import { FAILURES, type Trial } from '../trial.ts';
 import { named, type Test } from './test.ts';
@@ -34,19 +35,33 @@ export function shownKey({ rows }: Trial, fields: readonly Field[]): Pick<Test, 
  * memory to a few bytes a row, and leaves few rows whose real keys need comparing.
  */
 async function suspects(trial: Trial, keys: readonly (readonly Field[])[]): Promise<(Keys | undefined)[]> {
-  const hashes = keys.map((fields) => {
-    const values = fields.map((field) => trial.rows.value(field));
-    return when(values.map((value) => `${value} IS NOT NULL`).join(' AND '), `hash(${values.join(', ')})`);
-  });
-  // One scan serves all keys. One key, the usual case, is spared the lists.
-  const select =
-    keys.length === 1
-      ? `0 AS nth, ${hashes} AS hashed`
-      : `unnest(range(${keys.length})) AS nth, unnest([${hashes.join(', ')}]) AS hashed`;
+  const { sieve, mostlyCleared } = trial;
+  const hashesOf = (chosen: (key: readonly Field[]) => boolean, parts: readonly Part[], having: Sql): Sql[] => {
+    const some = [...keys.entries()].filter(([, key]) => chosen(key));
+    const hashes = some.map(([, fields]) => {
+      const values = fields.map((field) => trial.rows.value(field));
+      return when(values.map((value) => `${value} IS NOT NULL`).join(' AND '), `hash(${values.join(', ')})`);
+    });
+    const numbers = some.map(([nth]) => nth);
+    // One scan serves all keys. One key, the usual case, is spared the lists.
+    const select =
+      some.length === 1
+        ? `${numbers} AS nth, ${hashes} AS hashed`
+        : `unnest([${numbers.join(', ')}]) AS nth, unnest([${hashes.join(', ')}]) AS hashed`;
+    const from = trial.parsed({ fields: some.flatMap(([, key]) => key) }, parts);
+    return some.length > 0
+      ? [`SELECT nth, hashed FROM (SELECT ${select} FROM ${from}) GROUP BY nth, hashed HAVING ${having}`]
+      : [];
+  };
+  const quiet = (key: readonly Field[]): boolean => sieve?.watches(key) === true && !sieve.doubts(key);
+  const narrowed = (key: readonly Field[]): boolean => sieve?.watches(key) === true && mostlyCleared;
+  const queries = [
+    ...hashesOf((key) => !quiet(key) && narrowed(key), trial.doubtful, 'count(hashed) > 0'),
+    ...hashesOf((key) => !quiet(key) && !narrowed(key), trial.parts, 'count(hashed) > 1'),
+  ];
+  if (queries.length === 0) return [];
   const found = await trial.db.rows<[number]>(
-    `CREATE OR REPLACE TABLE _repeated AS SELECT nth::INTEGER AS nth, hashed FROM (SELECT ${select} FROM ${trial.parsed({ fields: keys.flat() })})
-     GROUP BY nth, hashed HAVING count(hashed) > 1;
-     SELECT DISTINCT nth FROM _repeated`,
+    `CREATE OR REPLACE TABLE _repeated AS ${queries.join(' UNION ALL ')}; SELECT DISTINCT nth FROM _repeated`,
   );
   const repeated = new Set(found.flat());
   return keys.map((fields, nth) => {
@@ -89,8 +104,10 @@ export async function checkUnique(trial: Trial, rules: readonly (readonly [Rule,
     if (!found) continue;
     taken.set(test, new Uint8Array(trial.total + 1));
     // A key goes by the number of the first row that has it.
-    const key = `min(row) OVER (PARTITION BY ${found.columns.join(', ')})`;
-    queries.push(`SELECT row, ${test} AS test, ${key} AS key FROM ${found.from} ANTI JOIN ${failing} USING (row)`);
+    const sharing = `OVER (PARTITION BY ${found.columns.join(', ')})`;
+    queries.push(
+      `SELECT row, ${test} AS test, min(row) ${sharing} AS key FROM ${found.from} ANTI JOIN ${failing} USING (row) QUALIFY count(*) ${sharing} > 1`,
+    );
   }
   if (queries.length === 0) return;
 

@@ -1,0 +1,77 @@
+import { QUOTE, SPAN, setSpan } from './spans';
+
+const LF: u8 = 0x0a;
+const CR: u8 = 0x0d;
+const SPACE: u8 = 0x20;
+
+let stopped: usize = 0;
+
+/** Where the first record that `cutPlain` left begins. */
+export function stoppedAt(): usize {
+  return stopped;
+}
+
+/**
+ * Cuts records into `width` spans each, at most `most` of them, and returns how many. It stops at any record that is out
+ * of the ordinary, and leaves it to the reader: one that is ragged, blank, wrongly quoted, too long or not ended.
+ */
+export function cutPlain(
+  from: usize,
+  end: usize,
+  delimiter: u8,
+  width: i32,
+  longest: usize,
+  spans: usize,
+  most: i32,
+): i32 {
+  const delimiters = i8x16.splat(delimiter);
+  let at = from;
+  for (let rows = 0; rows < most; rows++) {
+    while (at < end && endsLine(load<u8>(at))) at++;
+    stopped = at;
+    if (width === 1 && load<u8>(at) <= SPACE) return rows;
+    const cells = spans + SPAN * width * rows;
+    for (let cell = 0; ; at++) {
+      const start = at;
+      if (load<u8>(at) === QUOTE) {
+        let doubled = false;
+        for (at = nextQuote(at + 1, end); at < end && load<u8>(at, 1) === QUOTE; at = nextQuote(at + 2, end))
+          doubled = true;
+        setSpan(cells, cell, start + 1, doubled ? ~at : at);
+        at++;
+      } else {
+        at = cellEnd(at, end, delimiters);
+        setSpan(cells, cell, start, at);
+      }
+      if (at >= end) return rows;
+      if (++cell === width) break;
+      if (load<u8>(at) !== delimiter) return rows;
+    }
+    if (!endsLine(load<u8>(at)) || at - stopped > longest || at - stopped < <usize>width) return rows;
+  }
+  stopped = at;
+  return most;
+}
+
+function endsLine(byte: u8): bool {
+  return byte === LF || byte === CR;
+}
+
+/** At or past `end` when there is none, as is `cellEnd`. */
+function nextQuote(from: usize, end: usize): usize {
+  for (let at = from; at < end; at += 16) {
+    const hits = i8x16.bitmask(i8x16.eq(v128.load(at), i8x16.splat(QUOTE)));
+    if (hits !== 0) return at + ctz(hits);
+  }
+  return end;
+}
+
+function cellEnd(from: usize, end: usize, delimiters: v128): usize {
+  for (let at = from; at < end; at += 16) {
+    const bytes = v128.load(at);
+    const lineEnds = v128.or(i8x16.eq(bytes, i8x16.splat(LF)), i8x16.eq(bytes, i8x16.splat(CR)));
+    const hits = i8x16.bitmask(v128.or(i8x16.eq(bytes, delimiters), lineEnds));
+    if (hits !== 0) return at + ctz(hits);
+  }
+  return end;
+}

@@ -1,0 +1,147 @@
+/**
+ * Quick tests of one column's values. Each sets the byte in `doubtful` of every row that it cannot vouch for, and says
+ * whether there was one. All but `filled` pass over nulls.
+ */
+import { endOf, QUOTE, setSpan, startOf } from './spans';
+
+/** As in lib/engine/sieve/automaton.ts. */
+const START = 256;
+const END = 0xfe;
+const MATCHED = 1;
+
+/** A double tells apart all decimals of this many digits. A longer number is read within this relative error. */
+const EXACT_DIGITS: usize = 15;
+const ERROR = 1e-13;
+/** Greater powers of ten are not exact. */
+const MOST_DIGITS: usize = 22;
+
+const MINUS: u8 = 0x2d;
+const ZERO: u8 = 0x30;
+const BACKSLASH: u8 = 0x5c;
+
+function doubt(doubtful: usize, row: i32): bool {
+  store<u8>(doubtful + row, 1);
+  return true;
+}
+
+export function filled(values: usize, rows: i32, doubtful: usize): bool {
+  let any = false;
+  for (let row = 0; row < rows; row++) if (startOf(values, row) === endOf(values, row)) any = doubt(doubtful, row);
+  return any;
+}
+
+export function matching(values: usize, rows: i32, doubtful: usize, steps: usize): bool {
+  let any = false;
+  for (let row = 0; row < rows; row++) {
+    const start = startOf(values, row);
+    const end = endOf(values, row);
+    let state: u32 = START;
+    for (let at = start; at < end; at++) state = load<u16>(steps + 2 * load<u8>(at) + 2 * state);
+    if (load<u16>(steps + 2 * (state + END)) !== MATCHED && start < end) any = doubt(doubtful, row);
+  }
+  return any;
+}
+
+function isWord(values: usize, row: i32, word: usize, length: usize): bool {
+  const start = startOf(values, row);
+  return endOf(values, row) - start === length && length > 0 && memory.compare(start, word, length) === 0;
+}
+
+export function notWord(values: usize, rows: i32, doubtful: usize, word: usize, length: usize): bool {
+  let any = false;
+  for (let row = 0; row < rows; row++) if (isWord(values, row, word, length)) any = doubt(doubtful, row);
+  return any;
+}
+
+/** Makes a null of each value that is this word. */
+export function dropWord(values: usize, rows: i32, word: usize, length: usize): void {
+  for (let row = 0; row < rows; row++) if (isWord(values, row, word, length)) setSpan(values, row, 0, 0);
+}
+
+/**
+ * Takes the quotes off JSON strings. The flags say what may pass: a string, any other token, and escapes, which stay as
+ * they are. An empty string never passes, since it could not be told from null.
+ */
+export function unquote(values: usize, rows: i32, doubtful: usize, strings: bool, others: bool, escapes: bool): bool {
+  let any = false;
+  for (let row = 0; row < rows; row++) {
+    const start = startOf(values, row);
+    const end = endOf(values, row);
+    if (start === end) continue;
+    const quoted = load<u8>(start) === QUOTE;
+    const passes = quoted ? strings && end - start > 2 && (escapes || !isEscaped(start, end)) : others;
+    if (!passes) any = doubt(doubtful, row);
+    if (quoted) setSpan(values, row, start + 1, end - 1);
+  }
+  return any;
+}
+
+function isEscaped(start: usize, end: usize): bool {
+  for (let at = start; at < end; at += 16) {
+    const hits = i8x16.bitmask(i8x16.eq(v128.load(at), i8x16.splat(BACKSLASH)));
+    if (hits !== 0) return at + ctz(hits) < end;
+  }
+  return false;
+}
+
+/** In code points, each of one to four bytes. */
+export function sized(values: usize, rows: i32, doubtful: usize, least: f64, most: f64): bool {
+  let any = false;
+  for (let row = 0; row < rows; row++) {
+    const start = startOf(values, row);
+    const end = endOf(values, row);
+    const bytes = f64(end - start);
+    if ((bytes <= most && bytes >= 4 * least) || start === end) continue;
+    let points = 0;
+    for (let at = start; at < end; at++) points += i32((load<u8>(at) & 0xc0) !== 0x80);
+    if (f64(points) < least || f64(points) > most) any = doubt(doubtful, row);
+  }
+  return any;
+}
+
+/** Perhaps a minus, then digits, then perhaps the byte `point` and at most `places` more. Both limits are allowed. */
+export function numeric(
+  values: usize,
+  rows: i32,
+  doubtful: usize,
+  point: u8,
+  places: usize,
+  least: f64,
+  most: f64,
+): bool {
+  let any = false;
+  for (let row = 0; row < rows; row++) {
+    const start = startOf(values, row);
+    const end = endOf(values, row);
+    if (start < end && !isNumber(start, end, point, places, least, most)) any = doubt(doubtful, row);
+  }
+  return any;
+}
+
+function isNumber(start: usize, end: usize, point: u8, places: usize, least: f64, most: f64): bool {
+  const first = start + usize(load<u8>(start) === MINUS);
+  let units: f64 = 0;
+  let at = first;
+  for (; at < end && digitAt(at) <= 9; at++) units = 10 * units + f64(digitAt(at));
+  if (at === first) return false;
+  let digits = at - first;
+  let scale: f64 = 1;
+  if (at < end) {
+    const fraction = end - at - 1;
+    if (load<u8>(at) !== point || fraction === 0 || fraction > places) return false;
+    digits += fraction;
+    for (at++; at < end; at++, scale *= 10) {
+      if (digitAt(at) > 9) return false;
+      units = 10 * units + f64(digitAt(at));
+    }
+  }
+  const size = units / scale;
+  const value = first === start ? size : -size;
+  const error = digits > EXACT_DIGITS ? size * ERROR : 0;
+  return digits <= MOST_DIGITS && value - error >= least && value + error <= most;
+}
+
+/** Above 9 for any other byte. */
+function digitAt(at: usize): u32 {
+  return u32(load<u8>(at)) - ZERO;
+}

@@ -1,0 +1,16 @@
+/** A span is two addresses: where a value starts and where it ends. They are equal for null. */
+export const SPAN: usize = 8;
+export const QUOTE: u8 = 0x22;
+
+export function startOf(spans: usize, row: i32): usize {
+  return load<u32>(spans + SPAN * row);
+}
+
+export function endOf(spans: usize, row: i32): usize {
+  return load<u32>(spans + SPAN * row, 4);
+}
+
+export function setSpan(spans: usize, row: i32, start: usize, end: usize): void {
+  store<u32>(spans + SPAN * row, start);
+  store<u32>(spans + SPAN * row, end, 4);
+}

@@ -1,0 +1,91 @@
+/** The functions of the folder kernel/, and their memory. */
+import base64 from '#kernel';
+
+/** A place in the kernel's memory. */
+export type Address = number;
+type Flag = 0 | 1;
+/** The spans of one column's values, how many there are, and a byte for each. */
+export type Screened = [values: Address, rows: number, doubtful: Address];
+
+interface Kernel {
+  readonly memory: { readonly buffer: ArrayBuffer; grow(pages: number): number };
+  cutPlain(
+    from: Address,
+    end: Address,
+    delimiter: number,
+    width: number,
+    longest: number,
+    spans: Address,
+    most: number,
+  ): number;
+  stoppedAt(): Address;
+  gather(cells: Address, width: number, rows: Address, count: number, target: Address, values: Address): Address;
+  encodeLengths(values: Address, rows: number, lengths: Address, target: Address): Address;
+  absorb(values: Address, rows: number, hashes: Address): void;
+  dropWord(values: Address, rows: number, word: Address, length: number): void;
+  filled(...column: Screened): Flag;
+  matching(...rest: [...Screened, steps: Address]): Flag;
+  notWord(...rest: [...Screened, word: Address, length: number]): Flag;
+  unquote(...rest: [...Screened, strings: boolean, others: boolean, escapes: boolean]): Flag;
+  sized(...rest: [...Screened, least: number, most: number]): Flag;
+  numeric(...rest: [...Screened, point: number, places: number, least: number, most: number]): Flag;
+}
+
+/** Its types come only with those of a browser. */
+declare const WebAssembly: {
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object) => { exports: Kernel };
+};
+
+export const kernel = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(base64, 'base64'))).exports;
+
+export const SPAN_BYTES = 8;
+const PAGE_BYTES = 1 << 16;
+/** The kernel reads and writes 16 bytes at a time, and so beyond the end of what it is given. */
+const SLACK = 32;
+
+let top: Address = 0;
+
+/**
+ * One memory serves every file of the process, so nothing in it outlives an `await`. It keeps its greatest size, some
+ * five times that of a block. A view of it is void after the next `reserve` or `copy`.
+ */
+export const heap = {
+  /** Frees everything, so that the next reservation is at address 0. */
+  reset(): void {
+    top = 0;
+  },
+
+  /** Stale bytes lie there. */
+  reserve(bytes: number): Address {
+    const address = top;
+    top += 16 * Math.ceil(bytes / 16) + SLACK;
+    const lacking = top - kernel.memory.buffer.byteLength;
+    // Growing is slow however little is added, and a page costs nothing until it is touched.
+    if (lacking > 0) kernel.memory.grow(Math.ceil((lacking + top / 2) / PAGE_BYTES));
+    return address;
+  },
+
+  zeros(bytes: number): Address {
+    const address = heap.reserve(bytes);
+    heap.bytes(address, bytes).fill(0);
+    return address;
+  },
+
+  copy({ buffer, byteOffset, byteLength }: ArrayBufferView): Address {
+    const address = heap.reserve(byteLength);
+    heap.bytes(address, byteLength).set(new Uint8Array(buffer, byteOffset, byteLength));
+    return address;
+  },
+
+  /** Frees what the work reserves. */
+  briefly<T>(work: () => T): T {
+    const before = top;
+    const result = work();
+    top = before;
+    return result;
+  },
+
+  bytes: (address: Address, count: number): Uint8Array => new Uint8Array(kernel.memory.buffer, address, count),
+  integers: (address: Address, count: number): Int32Array => new Int32Array(kernel.memory.buffer, address, count),
+};

@@ -1,0 +1,60 @@
+/** Drives a scanner through a file, a block at a time. */
+import { ByteWriter } from 'hyparquet-writer/src/bytewriter.js';
+import { heap } from '../kernel.ts';
+import type { Refusal } from '../refusal.ts';
+import type { Block } from './blocks.ts';
+import { encode, type RowGroup } from './row-group.ts';
+import type { Group, Spool } from './spool.ts';
+import { MOST_DOUBTFUL, type Sifter } from './spooled.ts';
+
+export interface Scanner {
+  readonly block: Block;
+  readonly spool: Spool;
+  /** Moves whole records from the block to the spool, until the one has no more or the other is full. */
+  scan(): void;
+  /** What to say when the next row is not valid text. */
+  garbled(): Refusal;
+}
+
+export interface Encoded {
+  readonly all: RowGroup;
+  /** The numbers of the rows that were not cleared, unless they are too many to copy. */
+  readonly doubts?: readonly number[];
+  readonly copy?: RowGroup;
+}
+
+/** So many are copied however small the group, so that a few last rows do not decide for their whole part. */
+const FEW_ROWS = 16;
+
+/** The bytes of `all` stay as they are until the next but one, so they can be written while the next is scanned. */
+export async function* encodedGroups(scanner: Scanner, sifter?: Sifter): AsyncGenerator<Encoded, undefined> {
+  const { block, spool } = scanner;
+  const writers = [new ByteWriter(), new ByteWriter()];
+  for (;;) {
+    spool.open();
+    scanner.scan();
+    const group = spool.take();
+    // Only a full group leaves whole records in the block.
+    const more = spool.full;
+    if (group) yield sifted(group, writers.reverse()[0] as ByteWriter, block.final && !more, sifter);
+    if (more) continue;
+    if (block.final) return;
+    if (block.garbled) throw scanner.garbled();
+    await block.refill();
+  }
+}
+
+function sifted(group: Group, writer: ByteWriter, last: boolean, sifter?: Sifter): Encoded {
+  const { values, ...all } = encode(group, writer);
+  if (!sifter) return { all };
+  const doubtful = heap.zeros(group.rows);
+  sifter(values, group.rows, doubtful, last);
+  const marks = heap.bytes(doubtful, group.rows);
+  for (const row of group.malformed) marks[row] = 1;
+  const chosen: number[] = [];
+  for (let row = marks.indexOf(1); row >= 0; row = marks.indexOf(1, row + 1)) {
+    if (chosen.push(row) > Math.max(FEW_ROWS, MOST_DOUBTFUL * group.rows)) return { all };
+  }
+  const copy = chosen.length > 0 ? encode(group, new ByteWriter(), chosen) : undefined;
+  return { all, copy, doubts: chosen.map((row) => group.first + row) };
+}

@@ -1,0 +1,73 @@
+/** Stores what a scanner finds as parts. */
+import { join } from 'node:path';
+import { type Encoded, encodedGroups, type Scanner } from './groups.ts';
+import { PartFile } from './spool-file.ts';
+import type { Part, Sifter, Spooled } from './spooled.ts';
+
+export interface Sizes {
+  /** Input held at a time, which makes one row group. */
+  readonly blockBytes: number;
+  readonly partBytes: number;
+}
+
+/** Each column of each row group has a fixed cost, so wide files get larger blocks. */
+export function sizesFor(columns: number): Sizes {
+  return { blockBytes: Math.min(Math.max(columns << 15, 4 << 20), 16 << 20), partBytes: 32 << 20 };
+}
+
+/** Ending the iterator closes the input, even before the first part is asked for. */
+export function spoolParts(scanner: Scanner, folder: string, partBytes: number): Pick<Spooled, 'parts' | 'sift'> {
+  let sifter: Sifter | undefined;
+  const written = writeParts();
+  const parts: AsyncIterableIterator<Part> = {
+    next: () => written.next(),
+    async return() {
+      await scanner.block.close();
+      return written.return(undefined);
+    },
+    [Symbol.asyncIterator]: () => parts,
+  };
+  return {
+    parts,
+    sift(given) {
+      sifter = given;
+    },
+  };
+
+  async function* writeParts(): AsyncGenerator<Part, undefined> {
+    const groups = encodedGroups(scanner, sifter);
+    try {
+      for (let number = 0, next = await groups.next(); !next.done; number++, next = await groups.next()) {
+        yield await writePart(next.value, groups, join(folder, `part-${number}`), scanner.spool.names, partBytes);
+      }
+    } finally {
+      await scanner.block.close();
+    }
+  }
+}
+
+async function writePart(
+  first: Encoded,
+  rest: AsyncIterator<Encoded, undefined>,
+  stem: string,
+  names: readonly string[],
+  partBytes: number,
+): Promise<Part> {
+  const groups: Encoded[] = [];
+  const part = await PartFile.write(`${stem}.parquet`, names, async (file) => {
+    let next: Encoded | undefined = first;
+    while (next) {
+      await file.idle();
+      file.add(next.all);
+      groups.push(next);
+      next = file.bytes < partBytes ? (await rest.next()).value : undefined;
+    }
+  });
+  if (groups.some(({ doubts }) => !doubts)) return part;
+  const copies = groups.flatMap(({ copy }) => copy ?? []);
+  if (copies.length === 0) return { ...part, doubtful: null };
+  const copied = await PartFile.write(`${stem}-doubtful.parquet`, names, async (file) => {
+    for (const copy of copies) file.add(copy);
+  });
+  return { ...part, doubtful: { ...copied, numbers: Int32Array.from(groups.flatMap(({ doubts = [] }) => doubts)) } };
+}

@@ -1,0 +1,45 @@
+import { type Address, heap, kernel } from '../kernel.ts';
+
+const MAX_WORDS = 1 << 23;
+/** Beyond this, too many new keys would seem to be repeats. */
+const KEYS_A_WORD = 3;
+
+/** A Bloom filter of the keys met so far: it never misses a repeat, and now and then takes a new key for one. */
+export class Repeats {
+  private readonly words: Int32Array;
+  private keys = 0;
+
+  constructor(wanted: number) {
+    this.words = new Int32Array(Math.min(MAX_WORDS, 2 ** Math.floor(Math.log2(wanted))));
+  }
+
+  get full(): boolean {
+    return this.keys > KEYS_A_WORD * this.words.length;
+  }
+
+  /** Adds each row's `nth` key. Marks the rows whose key may have been met, and says whether there was one. */
+  mark(nth: number, columns: readonly Address[], rows: number, doubtful: Address): boolean {
+    this.keys += rows;
+    return heap.briefly(() => {
+      const hashes = heap.integers(heap.reserve(8 * rows), 2 * rows).fill(nth + 1);
+      for (const values of columns) kernel.absorb(values, rows, hashes.byteOffset);
+      return meet(this.words, hashes, heap.bytes(doubtful, rows));
+    });
+  }
+}
+
+/** One half of a hash picks a word, and the other four of its bits. That half is 0 for a key with a null in it. */
+function meet(words: Int32Array, hashes: Int32Array, doubtful: Uint8Array): boolean {
+  let any = false;
+  for (let row = 0; row < doubtful.length; row++) {
+    const at = (hashes[2 * row] as number) & (words.length - 1);
+    const half = hashes[2 * row + 1] as number;
+    const bits = (1 << half) | (1 << (half >> 5)) | (1 << (half >> 10)) | (1 << (half >> 15));
+    const word = words[at] as number;
+    words[at] = word | bits;
+    if ((word & bits) !== bits || half === 0) continue;
+    doubtful[row] = 1;
+    any = true;
+  }
+  return any;
+}

@@ -1,0 +1,38 @@
+/** Quick tests of a column's values. kernel/screens.ts says what each lets pass. */
+import { heap, kernel, type Screened } from '../kernel.ts';
+import type { Automaton } from './automaton.ts';
+
+/** Marks the rows that it cannot vouch for, and gives 1 if there was one. */
+export type Screen = (...column: Screened) => number;
+
+export const filled: Screen = kernel.filled;
+
+export function matching(steps: Automaton): Screen {
+  return (...column) => kernel.matching(...column, heap.copy(steps));
+}
+
+export function notWord(text: string): Screen {
+  const word = Buffer.from(text);
+  return (...column) => kernel.notWord(...column, heap.copy(word), word.length);
+}
+
+export function sized(least: number, most: number): Screen {
+  return (...column) => kernel.sized(...column, least, most);
+}
+
+export function numeric({ point, places, least, most }: Record<'point' | 'places' | 'least' | 'most', number>): Screen {
+  return (...column) => kernel.numeric(...column, point, places, least, most);
+}
+
+/** This and `unquoted` change the values that later screens see. */
+export function asNull(text: string): Screen {
+  const word = Buffer.from(text);
+  return (values, rows) => {
+    kernel.dropWord(values, rows, heap.copy(word), word.length);
+    return 0;
+  };
+}
+
+export function unquoted({ strings, others, escapes }: Record<'strings' | 'others' | 'escapes', boolean>): Screen {
+  return (...column) => kernel.unquote(...column, strings, others, escapes);
+}

@@ -1,0 +1,105 @@
+/**
+ * Clears the rows of a text file that plainly pass, while their bytes are at hand, so that SQL need only judge the rest.
+ * It gives no verdict of its own: a row that it does not clear may well be valid.
+ */
+import type { Dataset, Field, FieldType, ValueTest } from '../../contract/model.ts';
+import { type Address, heap } from '../kernel.ts';
+import type { Sifter } from '../read/spooled.ts';
+import type { Column } from '../read/table.ts';
+import { oneSpelling, screensOf } from './demands.ts';
+import { Repeats } from './repeats.ts';
+import { asNull, type Screen, unquoted } from './screens.ts';
+
+/** The filter of keys gets a word for each so many bytes of the memory limit. */
+const BYTES_A_WORD = 64;
+const WORDS_A_KEY = 16;
+
+interface Screened {
+  readonly position: number;
+  readonly screens: readonly Screen[];
+}
+
+type Key = readonly Field[];
+
+export class Sieve {
+  readonly #fields = new Map<Field, Screened>();
+  #keys: readonly Key[];
+  readonly #doubted = new Set<Field | Key>();
+  readonly #memoryBytes: number;
+  #repeats?: Repeats;
+
+  constructor(dataset: Dataset, columns: readonly Column[], memoryBytes: number) {
+    const checks = dataset.rules.map((rule) => (rule.scope === 'row' ? rule.check : rule.measure));
+    const keys = checks.flatMap((check) => (check.kind === 'unique' ? [check.fields] : []));
+    const inKeys = new Set(keys.flat());
+    const tests = new Map<Field, ValueTest[]>(dataset.fields.map((field) => [field, []]));
+    for (const check of checks) if (check.kind === 'value') tests.get(check.field)?.push(...flattened(check.test));
+    for (const [index, field] of dataset.fields.entries()) {
+      const found = screened(field, tests.get(field) ?? [], inKeys.has(field), columns[index], dataset);
+      if (found) this.#fields.set(field, found);
+    }
+    this.#keys = keys.filter((key) => key.every((field) => this.screens(field) && oneSpelling(field.type)));
+    this.#memoryBytes = memoryBytes;
+  }
+
+  /** Whether each row that fails any of this field's probes is doubtful. */
+  screens(field: Field): boolean {
+    return this.#fields.has(field);
+  }
+
+  /** Whether, of any two rows with the same key, one at least is doubtful. */
+  watches(key: Key): boolean {
+    return this.#keys.includes(key);
+  }
+
+  /** Whether any row so far is doubtful on account of this field or key. */
+  doubts(subject: Field | Key): boolean {
+    return this.#doubted.has(subject) || (Array.isArray(subject) && subject.some((field) => this.doubts(field)));
+  }
+
+  readonly sift: Sifter = (columns, rows, doubtful, last) => {
+    const valuesOf = (field: Field): Address => columns[this.#fields.get(field)?.position ?? -1] as Address;
+    for (const [field, { screens }] of this.#fields) {
+      for (const screen of screens) {
+        if (heap.briefly(() => screen(valuesOf(field), rows, doubtful))) this.#doubted.add(field);
+      }
+    }
+    if (this.#repeats?.full) this.#keys = [];
+    for (const [nth, key] of this.#keys.entries()) {
+      const words = this.#memoryBytes / BYTES_A_WORD;
+      this.#repeats ??= new Repeats(last ? Math.min(words, WORDS_A_KEY * rows * this.#keys.length) : words);
+      if (this.#repeats.mark(nth, key.map(valuesOf), rows, doubtful)) this.#doubted.add(key);
+    }
+  };
+}
+
+function flattened(test: ValueTest): ValueTest[] {
+  return test.kind === 'all' ? test.tests.flatMap(flattened) : [test];
+}
+
+function screened(
+  field: Field,
+  tests: readonly ValueTest[],
+  inKey: boolean,
+  column: Column | undefined,
+  dataset: Dataset,
+): Screened | undefined {
+  if (column?.position === undefined) return undefined;
+  const { type } = field;
+  const json = column.form.kind === 'token';
+  const demanded = screensOf(field, tests, dataset, json);
+  if (!demanded) return undefined;
+  const reading = json ? tokenReading(type, inKey || tests.length > 0) : cellReading(type, dataset);
+  return { position: column.position, screens: [...reading, ...demanded, ...((inKey && oneSpelling(type)) || [])] };
+}
+
+function tokenReading({ kind }: FieldType, textMatters: boolean): Screen[] {
+  const strings = kind !== 'boolean' && kind !== 'integer' && kind !== 'float';
+  return [asNull('null'), unquoted({ strings, others: !strings || kind === 'decimal', escapes: !textMatters })];
+}
+
+/** All but text is trimmed before it is compared, so a word with a blank at either end never stands for null there. */
+function cellReading({ kind }: FieldType, { settings }: Dataset): Screen[] {
+  const isText = kind === 'string' || kind === 'any';
+  return settings.csv.nullValues.filter((word) => isText || !/^[ \t]|[ \t]$/.test(word)).map(asNull);
+}

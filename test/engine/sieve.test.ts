@@ -1,0 +1,240 @@
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { withDatabase } from '../../lib/engine/database.ts';
+import { heap } from '../../lib/engine/kernel.ts';
+import { limitsOf } from '../../lib/engine/limits.ts';
+import { probe } from '../../lib/engine/probing.ts';
+import { openTable } from '../../lib/engine/read/open.ts';
+import { Rows } from '../../lib/engine/rows.ts';
+import { automatonOf } from '../../lib/engine/sieve/automaton.ts';
+import { matching } from '../../lib/engine/sieve/screens.ts';
+import { Sieve } from '../../lib/engine/sieve/sieve.ts';
+import { literal } from '../../lib/engine/sql.ts';
+import { Trial } from '../../lib/engine/trial.ts';
+import { contractOf, csv, file, jsonl, judge, newFolder, parquet, query } from './harness.ts';
+
+const SEED = Number(process.env.SEED ?? 20261225);
+
+/** Each row's two verdicts: whether the sieve doubts it, and whether SQL with no sieve finds anything in it. */
+async function bothVerdicts(contract, source) {
+  const [dataset] = contract.datasets;
+  const [limits, scratch] = [limitsOf({ threads: 1 }), newFolder()];
+  return withDatabase(limits, { scratch, files: [] }, async (db) => {
+    const { sift, ...table } = await openTable(source, dataset, { db, limits, scratch, onOpen() {} });
+    const sieve = new Sieve(dataset, table.columns, limits.memoryBytes);
+    const doubted = [];
+    sift((columns, rows, doubtful, last) => {
+      sieve.sift(columns, rows, doubtful, last);
+      doubted.push(...heap.bytes(doubtful, rows));
+    });
+    await probe(new Trial(db, dataset, table, new Rows(dataset, table)), () => {});
+    const failed = new Set((await db.rows('SELECT row FROM _failures WHERE test > 0')).flat());
+    expect(sieve.screens(dataset.fields[0])).toBe(true);
+    return doubted.map((mark, index) => ({ doubted: mark === 1, failed: failed.has(index + 1) }));
+  });
+}
+
+const typed = (logicalType, logicalTypeOptions, more) => ({ logicalType, logicalTypeOptions, ...more });
+const decimal = (type, options) => typed('number', options, { physicalType: `decimal(${type})` });
+const counted = (metric, args, more = { mustBe: 0 }) => ({ quality: [{ metric, arguments: args, ...more }] });
+
+/** A property; values that the sieve must clear; values at the edge of what passes, on either side. */
+// biome-ignore format: a table
+const CASES = [
+  [typed('string', { minLength: 2, maxLength: 3 }), ['ab', 'é😀z'], ['😀', 'abcd', '😀😀😀😀']],
+  [typed('string', { pattern: '^CUST-[0-9]{3}$' }), ['CUST-012'], ['CUST-012\n', 'CUST-٠١٢']],
+  [typed('string', { pattern: String.raw`é+\s|^.\D$` }), ['xé y', 'ab'], ['é\u00a0', '\nb', 'é😀', '😀']],
+  [typed('string', { pattern: '^[^"n]+$' }), ['ab'], ['a"b', 'a\nb', 'an']],
+  [typed('string', { format: 'uuid' }), ['faa185fb-9e74-4df4-A028-4ddd00000000'], []],
+  [typed('string', { format: 'email' }), ['a.b@c-d.org'], ['a..b@c.d', 'a@c-.d']],
+  [typed('string', { format: 'hostname' }), ['a-b.org'], [`${'a'.repeat(63)}.b`, `${'a'.repeat(64)}.b`]],
+  [typed('string', { format: 'ipv6' }), ['::1'], ['1:2:3:4:5:6:7:8', '::ffff:1.2.3.255', '1::2::3']],
+  [typed('string', { format: 'uri' }), ['https://a.b/c?d=%20#e'], ['a:%2']],
+  [typed('string', {}, counted('invalidValues', { validValues: ['a.b', 'a|b', 'né', '(x)'] })), ['a.b', 'a|b', 'né', '(x)'], ['a', 'x', 'axb']],
+  [typed('string', {}, counted('missingValues', { missingValues: [null, '', 'n/a'] })), ['a'], ['n/a']],
+  [typed('string', {}, counted('nullValues', undefined, { mustBeLessThan: 5, unit: 'percent' })), ['a'], []],
+  [typed('boolean'), ['true', 'false'], ['yes', 'No', 'T', 'n', '1', '2', 'on']],
+  [typed('integer', { minimum: -5, maximum: 100 }), ['-5', '0', '100'], ['-6', '101', '-0', '007', '1.0', '1.5', '1e1', '+1']],
+  [typed('integer', { exclusiveMinimum: 0, exclusiveMaximum: 9.5 }), ['1', '9'], ['0', '10']],
+  [typed('integer', { format: 'i8' }), ['-128', '127'], ['-129', '128']],
+  [typed('integer'), ['123456789012345678'], ['9223372036854775807', '9223372036854775808', '-9223372036854775809']],
+  [typed('integer', { maximum: 9007199254740991 }), ['900719925474099'], ['9007199254740991', '9007199254740992', '9007199254740993']],
+  [typed('integer', {}, counted('invalidValues', { validValues: [1, -20] })), ['1', '-20'], ['01', '20']],
+  [typed('integer', {}, counted('missingValues', { missingValues: ['n/a'] }, { mustBeLessThan: 5 })), ['1'], ['n/a']],
+  [decimal('5,2'), ['999.99', '-999.99', '0.1'], ['1000', '1.005', '1.', '.5', '1.500']],
+  [decimal('18,2', { minimum: 0, maximum: 100000 }), ['0', '100000.00'], ['-0.01', '-0.00', '100000.01']],
+  [decimal('38,20', { exclusiveMinimum: 0, maximum: 0.3 }), ['0.3', '0.00000000000000000001'], ['0', '0.30000000000000000001', '0.29999999999999999999']],
+  [typed('number', { minimum: -0.1, exclusiveMaximum: 0.7 }), ['-0.1', '0.30000000000000004'], ['0.7', '0.69999999999999999999', '-0.10000000000000002', 'NaN', '1e999']],
+  [typed('number', { format: 'f32' }), ['1.5'], ['3.5e38', '9'.repeat(39)]],
+  [typed('date'), ['2026-12-31', '2024-02-29', '2000-02-29'], ['2026-02-29', '1900-02-29', '2100-02-29', '2026-04-31', '0000-01-01']],
+  [typed('timestamp'), ['2026-01-15T09:10:23Z', '2024-02-29 23:59:59.123456', '2026-01-15T09:10:23+0530'], ['2026-01-15T24:00:00Z', '2026-01-15T09:10:60Z', '2026-01-15T09:10:23.1234567Z', '1000-01-01T00:00:00+14:59', '2026-01-15 09:10:23-14']],
+  [typed('timestamp', { timezone: true }), ['2026-01-15T09:10:23-08:00'], ['2026-01-15T09:10:23']],
+  [typed('timestamp', { defaultTimezone: 'Europe/Berlin' }), ['2026-03-29T02:30:00Z'], ['2026-03-29T02:30:00']],
+];
+
+const UNITS = [...'0123456789.,-+eE: \t"\\TZa@é😀\n\0'];
+const NULL_WORDS = ['NA', '0', ' x'];
+
+/** The seeds, and what a slip or two makes of them. */
+function near(seeds) {
+  const edit = fc.tuple(fc.nat(), fc.nat(1), fc.constantFrom('', ...UNITS));
+  const edited = fc
+    .tuple(fc.constantFrom(...seeds), fc.array(edit, { minLength: 1, maxLength: 2 }))
+    .map(([seed, edits]) =>
+      edits
+        .reduce((units, [at, gone, unit]) => units.toSpliced(at % (units.length + 1), gone, unit), [...seed])
+        .join(''),
+    );
+  return [...seeds, ...fc.sample(edited, { seed: SEED, numRuns: 1500 })];
+}
+
+const asCsv = (texts) => csv('v,n', ...texts.map((text) => `"${text.replaceAll('"', '""')}",1`));
+
+describe.each(CASES)('%j', (property, plain, edges) => {
+  const texts = near([...plain, ...edges, '', 'null', ...NULL_WORDS]);
+  const wronglyCleared = (verdicts, values) => {
+    expect(verdicts).toHaveLength(values.length);
+    return values.filter((_, row) => verdicts[row].failed && !verdicts[row].doubted);
+  };
+
+  test('in CSV, plain values are cleared, and none that SQL faults', async () => {
+    const verdicts = await bothVerdicts(contractOf([{ name: 'v', ...property }]), asCsv(texts));
+    expect(verdicts.some(({ failed }) => failed)).toBe(true);
+    expect(plain.filter((_, row) => verdicts[row].doubted)).toEqual([]);
+    expect(wronglyCleared(verdicts, texts)).toEqual([]);
+  });
+
+  test.each([true, false])('nor with words for null and a decimal comma, required: %s', async (required) => {
+    const settings = { csv: { nullValues: NULL_WORDS, decimal: ',', thousands: '.' } };
+    const contract = contractOf([{ name: 'v', required, ...property }], { settings });
+    expect(wronglyCleared(await bothVerdicts(contract, asCsv(texts)), texts)).toEqual([]);
+  });
+
+  test('nor in JSON, as a string, with escapes or bare', async () => {
+    const escaped = (text) =>
+      JSON.stringify(text).replace(/^"[a-z]/, (first) => `"\\u00${first.charCodeAt(1).toString(16)}`);
+    const bare = texts.filter((text) => /^(-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?|true|false|null)$/.test(text));
+    const tokens = [...texts.flatMap((text) => [JSON.stringify(text), escaped(text)]), ...bare, '[]', '{}'];
+    const source = jsonl(...tokens.map((token) => `{"v":${token}}`));
+    const verdicts = await bothVerdicts(contractOf([{ name: 'v', ...property }]), source);
+    expect(verdicts.some(({ doubted }) => !doubted)).toBe(true);
+    expect(wronglyCleared(verdicts, tokens)).toEqual([]);
+  });
+});
+
+test('a pattern’s table agrees with JavaScript on ASCII, and finds no false match in other text', () => {
+  const { regex } = fc.letrec((tie) => ({
+    atom: fc.oneof(
+      { depthSize: 'small' },
+      fc.constantFrom('a', 'b', 'é', '.', '[ab]', '[^a]', '\\d', '\\S', '[^\\W1]', '\\p{L}'),
+      tie('regex').map((inner) => `(${inner})`),
+    ),
+    piece: fc.oneof(
+      {
+        weight: 6,
+        arbitrary: fc
+          .tuple(tie('atom'), fc.constantFrom('', '', '*', '+', '?', '{2}', '{0,2}', '{1,}?'))
+          .map((parts) => parts.join('')),
+      },
+      { weight: 1, arbitrary: fc.constantFrom('^', '$') },
+    ),
+    regex: fc
+      .array(
+        fc.array(tie('piece'), { minLength: 1, maxLength: 3 }).map((pieces) => pieces.join('')),
+        { minLength: 1, maxLength: 2 },
+      )
+      .map((branches) => branches.join('|')),
+  }));
+  const texts = fc.array(fc.string({ unit: fc.constantFrom(...'aab1 \né😀'), minLength: 1, maxLength: 5 }), {
+    minLength: 20,
+    maxLength: 20,
+  });
+  const short = regex.filter((source) => source.length < 30);
+  const property = fc.property(short, texts, (source, samples) => {
+    for (const text of samples) {
+      const matches = new RegExp(source, 'u').test(text);
+      if (/[é😀]/u.test(text)) expect(matches || !clears(source, text)).toBe(true);
+      else expect(clears(source, text)).toBe(matches);
+    }
+  });
+  fc.assert(property, { seed: SEED, numRuns: 200 });
+});
+
+const tables = new Map();
+
+function clears(source, text) {
+  if (!tables.has(source)) tables.set(source, automatonOf(source));
+  heap.reset();
+  const bytes = Buffer.from(text);
+  const start = heap.copy(bytes);
+  return !matching(tables.get(source))(heap.copy(Int32Array.of(start, start + bytes.length)), 1, heap.zeros(1));
+}
+
+test('a pattern too large for a table is left to SQL, in part or whole', async () => {
+  expect(automatonOf('\\bx')).toBeUndefined();
+  expect([clears('^a{1,400}$', 'a'.repeat(200)), clears('^a{1,400}$', 'a'.repeat(400))]).toEqual([true, false]);
+  const contract = contractOf([
+    { name: 'v', ...typed('string', { pattern: '^a{1,400}$' }) },
+    { name: 'w', ...typed('string', { pattern: '\\bx' }) },
+  ]);
+  const { errors } = await judge(contract, csv('v,w', `${'a'.repeat(400)},x`, `${'a'.repeat(401)},ax`));
+  expect(errors).toEqual({ 2: ['pattern:v', 'pattern:w'] });
+});
+
+describe('a file of mostly plain rows', () => {
+  const contract = contractOf([
+    { name: 'id', ...typed('integer'), primaryKey: true },
+    { name: 'code', ...typed('string', { pattern: '^c' }), unique: true },
+    { name: 'even', ...typed('integer', { multipleOf: 2 }) },
+  ]);
+  const plain = (count) => Array.from({ length: count }, (_, at) => [`${at + 1}`, `c${at + 1}`, '2']);
+
+  test.each([
+    ['no fault', {}, {}],
+    ['a repeat of a cleared row', { 90: ['7', 'cx', '2'] }, { 90: ['unique:id'] }],
+    ['a cleared row that repeats another spelling', { 3: ['080', 'cx', '2'] }, { 80: ['unique:id'] }],
+    ['a repeat of a row that failed', { 7: ['7', 'x', '2'], 90: ['7', 'cx', '2'] }, { 7: ['pattern:code'] }],
+    [
+      'a fault that only SQL knows',
+      { 5: ['5', 'c5', '3'], 6: ['6', 'x', '2'] },
+      { 5: ['multipleOf:even'], 6: ['pattern:code'] },
+    ],
+    ['keys that are null', { 5: ['5', '', '2'], 6: ['6', '', '2'] }, {}],
+  ])('with %s', async (_, changed, errors) => {
+    const rows = plain(100).map((cells, at) => changed[at + 1] ?? cells);
+    const found = await judge(contract, csv('id,code,even', ...rows));
+    expect(found.errors).toEqual(errors);
+    expect(found.values.id).toHaveLength(100 - Object.keys(errors).length);
+  });
+
+  test('finds a key that JSON spells with an escape', async () => {
+    const lines = plain(100).map(([id, code]) => `{"code":"${id === '3' ? '\\u006380' : code}"}`);
+    const keyed = contractOf([{ name: 'code', logicalType: 'string', unique: true }]);
+    expect((await judge(keyed, jsonl(...lines))).errors).toEqual({ 80: ['unique:code'] });
+  });
+
+  // 64 MiB leave room for 3 million keys, and these are 3.5 million.
+  test.each([
+    ['over several parts', 1 << 30],
+    ['with more keys than its filter holds', 1 << 26],
+  ])('gets the verdict of the same rows in Parquet, %s', async (_, memoryBytes) => {
+    const rows = `SELECT CASE WHEN n % 100003 = 0 THEN n // 7 ELSE n END AS id,
+      CASE WHEN n % 70001 = 0 THEN 'x' WHEN n % 90001 = 0 THEN 'c' || (n - 1) ELSE 'c' || n END || '_padded_to_fill_parts' AS code, 2 AS even
+      FROM range(1, 1750001) AS numbers (n)`;
+    const source = { name: 'in.csv', path: join(newFolder(), 'in.csv') };
+    await query(`COPY (${rows}) TO ${literal(source.path)}`);
+    const job = { limits: { memoryBytes, threads: 1 }, output: undefined };
+    const [sifted, unsifted] = [await judge(contract, source, job), await judge(contract, parquet(rows), job)];
+    // Of the 17 changed ids, two are those of rows that were changed themselves.
+    expect(sifted.rows.quarantined).toBe(15 + 24 + 19);
+    expect([sifted.findings, sifted.examples]).toEqual([unsifted.findings, unsifted.examples]);
+  });
+});
+
+test('files that are read at once keep their own rows', async () => {
+  const contract = contractOf([{ name: 'v', ...typed('string', { maxLength: 200 }) }]);
+  const sources = ['a', 'b'].map((letter) => file('in.csv', `v\n${`${letter.repeat(200)}\n`.repeat(50_000)}`));
+  const found = await Promise.all(sources.map((source) => judge(contract, source)));
+  expect(found.map(({ values }) => [...new Set(values.v)])).toEqual([['a'.repeat(200)], ['b'.repeat(200)]]);
+});
