@@ -1,5 +1,4 @@
 /** How often each rule was broken, by day. Pure, and of bounded size. */
-import type { Finding } from '../engine/types.ts';
 import type { Receipt } from '../gate/receipt.ts';
 import { DAY } from '../slo/time.ts';
 
@@ -7,7 +6,7 @@ const RULES_KEPT = 25;
 const DAYS_KEPT = 100;
 const NAME_LENGTH = 200;
 
-export interface BrokenRule extends Pick<Finding, 'rule' | 'column' | 'severity'> {
+export interface BrokenRule extends Pick<Receipt['findings'][number], 'rule' | 'column' | 'severity'> {
   /** By the day of arrival, counted from 1970. */
   readonly days: Readonly<Record<number, readonly [batches: number, rows: number]>>;
 }
