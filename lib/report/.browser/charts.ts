@@ -78,12 +78,14 @@ function volume(data: DailyData): Config {
   // The first and the last day may be only part of one.
   const outside = (rows: number, day: number): boolean =>
     rows > maxRows || (rows < minRows && day > 0 && day < curated.length - 1);
+  // An empty day that should not be one still gets a stub of a bar.
+  const bars = curated.map((rows, day) => (rows > 0 || outside(rows, day) ? rows : null));
   const backgroundColor = curated.map((rows, day) => color(outside(rows, day) ? 'bad' : 'main'));
   return {
     type: 'bar',
     data: {
       labels: datesOf(data).map(labelOf),
-      datasets: [{ label: 'Curated rows', data: [...curated], backgroundColor }],
+      datasets: [{ label: 'Curated rows', data: bars, backgroundColor, minBarLength: 4 }],
     },
     options: options({ reach, footer: (day) => notesOn(data, day) }),
     plugins: [band(data.minRows, data.maxRows), contractChanges(data)],

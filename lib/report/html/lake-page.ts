@@ -102,13 +102,15 @@ function row(dataset: DatasetReport, now: number): Content[] {
 
 const line = (content: Content): Markup => markup`<div>${content}</div>`;
 
+/** The gravest alone, so that many datasets fit on a screen. */
 function concerns(health: Health | undefined): Content[] {
-  const breached = health?.status?.slos.filter(({ state }) => state === 'breached') ?? [];
+  const [breach, ...others] = health?.status?.slos.filter(({ state }) => state === 'breached') ?? [];
+  if (breach) {
+    const also = others.length > 0 && `Also breached: ${others.map(({ name }) => name).join(', ')}`;
+    return [[`Expected ${breach.expected} `, aside(withDates(`Seen: ${breach.seen}`)), aside(also)]];
+  }
+  if (health?.batches[0]?.verdictNow === 'rejected') return ['The latest batch was rejected'];
   const drift = health?.status?.drift[0];
   const [firstSentence = ''] = drift?.message.split(/(?<=\.) (?=[A-Z\d])/) ?? [];
-  return [
-    ...breached.map(({ expected, seen }) => [`Expected ${expected} `, aside(withDates(`Seen: ${seen}`))]),
-    ...(health?.batches[0]?.verdictNow === 'rejected' ? ['The latest batch was rejected'] : []),
-    ...(drift ? [[badge('warn', 'drift'), ` since ${drift.since} `, aside(withDates(firstSentence))]] : []),
-  ];
+  return drift ? [[badge('warn', 'drift'), ` since ${drift.since} `, aside(withDates(firstSentence))]] : [];
 }
