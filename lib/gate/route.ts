@@ -18,7 +18,7 @@ export type Route =
 export async function route(key: string, lake: Store): Promise<Route> {
   if (NOT_A_DELIVERY.test(key) || /(^|\/)[_.]/.test(key)) return { kind: 'passedOver' };
   const [, dataset, major, path] = LANDING_KEY.exec(key) ?? [];
-  if (!dataset || !path) return unknown('The file is in no folder. Drop files under <dataset>/.');
+  if (!dataset || !path) return unknown('The file is in no folder. Send files under <dataset>/.');
 
   const current = datasetNameFault(dataset) ? undefined : await readCurrent(lake, dataset);
   if (!current) return unknown(`No contract is published for a dataset named ${JSON.stringify(dataset)}.`);

@@ -45,6 +45,8 @@ export async function toOldMajors(
   const newest = Math.max(...Object.keys(current.majors).map(Number));
   const found: OldMajorSender[] = [];
   for (const sender of senders.filter(({ lastAt }) => now - Date.parse(lastAt) <= SHOWN_FOR)) {
+    // The default moved, and took this folder's files with it.
+    if (senders.find(({ folder }) => folder === sender.folder) !== sender) continue;
     const dataset = (await liveTerms(lake, current, sender.major))?.dataset;
     if (!dataset || (sender.major === newest && !dataset.deprecated)) continue;
     found.push({ ...sender, deprecated: dataset.deprecated === true, endOfLife: dataset.settings.endOfLife });

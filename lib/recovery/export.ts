@@ -89,7 +89,7 @@ function obstacleTo(batch: Batch, lake: Store): string | undefined {
   const whole = rejectedFileKey(last);
   if (last.verdict !== 'rejected' || (last.rows.valid === 0 && last.rows.quarantined > 0)) return closedBecause(batch);
   const copy = whole ? ` (a copy is at ${lake.locate(whole)})` : '';
-  return `it was rejected, so more than its failing rows are missing. Mend the whole file${copy} and send it again`;
+  return `it was rejected, so more than its invalid rows are missing. Mend the whole file${copy} and send it again`;
 }
 
 function handOver(batch: Batch, { lake, clock }: ExportOptions): Promise<boolean> {

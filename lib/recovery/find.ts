@@ -1,11 +1,11 @@
 /** Receipts by dataset, time or id. */
 import { DAY_MS } from '../contract/lifecycle.ts';
-import { datasetNameFault } from '../contract/names.ts';
+import { datasetNameFault, didYouMean } from '../contract/names.ts';
 import { keys } from '../gate/keys.ts';
 import { findReceipt, readReceipt } from '../gate/ledger.ts';
 import type { Store } from '../gate/ports.ts';
 import type { Receipt } from '../gate/receipt.ts';
-import { readCurrent } from '../gate/registry.ts';
+import { publishedDatasets, readCurrent } from '../gate/registry.ts';
 import { mapLimited } from '../gate/together.ts';
 
 export const READS_AT_ONCE = 16;
@@ -52,8 +52,10 @@ export async function* eachReceipt(lake: Store, filter: Filter): AsyncIterable<R
 
 async function listedSince(lake: Store, { dataset, since }: Filter): Promise<Listed[]> {
   const [all, recent] = [await deliveries(lake, dataset), since && (await committedSince(lake, since))];
-  if (dataset && all.length === 0 && !(await readCurrent(lake, dataset)))
-    throw new Error(`the lake has no published dataset ${dataset}, and no batch of it`);
+  if (dataset && all.length === 0 && !(await readCurrent(lake, dataset))) {
+    const hint = didYouMean(dataset, await publishedDatasets(lake)) || '; rowgate batches lists what it has';
+    throw new Error(`the lake has no published dataset ${dataset}, and no batch of it${hint}`);
+  }
   return all.filter(({ batch }) => recent?.has(batch) ?? true);
 }
 
@@ -63,7 +65,10 @@ export async function receiptByPrefix(lake: Store, prefix: string, dataset?: str
     throw new Error(`${JSON.stringify(prefix)} is no batch id: give up to 32 hexadecimal digits from rowgate batches`);
   const found = await deliveries(lake, dataset, prefix.toLowerCase());
   const [first] = found;
-  if (!first) throw new Error(`no batch ${dataset ? `of ${dataset} ` : ''}in the lake starts with ${prefix}`);
+  if (!first)
+    throw new Error(
+      `no batch ${dataset ? `of ${dataset} ` : ''}in the lake starts with ${prefix}; rowgate batches lists them`,
+    );
   if (found.length === 1) return readReceipt(lake, first.dataset, first.batch);
   const lines = found.slice(0, CANDIDATES_SHOWN).map((one) => `\n  ${one.batch}  ${one.dataset}`);
   const remedy = found.every(({ batch }) => batch === first.batch) ? '--dataset' : 'more digits';

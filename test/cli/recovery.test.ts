@@ -64,7 +64,7 @@ test('a batch or dataset that cannot be told is exit 2, with the cause', async (
     [['show', '../x'], 'is no batch id'],
     [['retract', batch, '--dataset', 'none'], 'no batch of none'],
     [['replay', 'ordres'], 'no published dataset ordres'],
-    [['batches', 'ordres'], 'no published dataset ordres'],
+    [['batches', 'ordres'], 'no published dataset ordres, and no batch of it; '],
     [['quarantine', 'export', batch, '--out', 'x.xlsx'], 'must end in .csv'],
   ];
   for (const [args, cause] of causes) {
