@@ -1,6 +1,9 @@
+export const IGNORED_IN_NAMES = /[\s_-]+/g;
+
 /** The spelling under which `Customer ID`, `customer-id` and `customer_id` are one name. */
 export function looseName(name: string): string {
-  return name.toLowerCase().replace(/[\s_-]+/g, '');
+  // Which small sigma a capital becomes depends on the letters around it.
+  return name.toLowerCase().replace(IGNORED_IN_NAMES, '').replaceAll('ς', 'σ');
 }
 
 export const isColumnName = (name: string): boolean => name.trim() !== '' && !/[\0\p{Cs}]/u.test(name);

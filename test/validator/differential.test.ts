@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { createValidator } from '../../lib/validator/index.ts';
-import { contractOf, jsonl, judge } from '../engine/harness.ts';
+import { contractOf, jsonl, judge, parquet } from '../engine/harness.ts';
 import { generator } from './random.ts';
 
 // For a longer hunt: VALIDATOR_SEEDS=500 npx vitest run test/validator/differential
@@ -77,4 +77,16 @@ test('both refuse a value that is too long for a JSON Schema, and go on', async 
   expect(engine.errors).toEqual({ 1: ['jsonSchema:a'] });
   expect(engine.said).toContain('too long');
   expect(records.map(createValidator(contract)).map(({ errors }) => errors.map(label))).toEqual([['jsonSchema:a'], []]);
+});
+
+test("a member's name is matched as a column's is, in JSON, in Parquet and by the validator", async () => {
+  const spellings = { 'zip code': 'Zip\u00a0Code', ab: 'a\u3000\vb', İl: 'İL', οδος: 'ΟΔΟΣ', ΩΣ_Α: 'ΩΣΑ' };
+  const members = Object.keys(spellings).map((name) => ({ name, logicalType: 'string', required: true }));
+  const contract = contractOf([...members, { name: 'inner', logicalType: 'object', properties: members }]);
+  const values = Object.fromEntries(Object.values(spellings).map((key) => [key, 'x']));
+  const record = { ...values, inner: values };
+  const struct = `{${Object.keys(values).map((key) => `'${key}': 'x'`)}}`;
+  expect(createValidator(contract)(record)).toEqual({ valid: true, errors: [], warnings: [] });
+  expect((await judge(contract, jsonl(record))).found).toEqual([]);
+  expect((await judge(contract, parquet(`SELECT unnest(${struct}), ${struct} AS "inner"`))).found).toEqual([]);
 });

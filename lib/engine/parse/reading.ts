@@ -1,6 +1,7 @@
 /** Pairs each field, at any depth, with the form in which it arrives. */
 import type { Field, FieldType, NestedType } from '../../contract/model.ts';
-import { looseName } from '../../contract/names.ts';
+import { IGNORED_IN_NAMES, looseName } from '../../contract/names.ts';
+import { translatePattern } from '../../contract/pattern.ts';
 import { columnTypeFinding, duplicateColumnFinding } from '../read/columns.ts';
 import { matchNames } from '../read/match.ts';
 import { bind, each, lambda, literal, literals, member, type Sql, serial, struct, when } from '../sql.ts';
@@ -144,11 +145,15 @@ function jsonContainer(type: NestedType, misfit: Misfit): Container {
   }
 }
 
+/** `looseName` in SQL, where `lower` would drop the dot of İ, and RE2's own spaces are those of ASCII. */
+function loosened(key: Sql): Sql {
+  const lowered = `replace(lower(replace(${key}, 'İ', ${literal(looseName('İ'))})), 'ς', 'σ')`;
+  return `regexp_replace(${lowered}, ${literal(translatePattern(IGNORED_IN_NAMES.source).re2)}, '', 'g')`;
+}
+
 /** `{tokens, extra}`: each field's token and then the others', and the keys of those others. Null when a key repeats. */
 function jsonMembers(token: Sql, fields: readonly Field[]): Sql {
-  const loosened = (keys: Sql): Sql =>
-    each(keys, (key) => String.raw`regexp_replace(lower(${key}), '[\s_-]', '', 'g')`);
-  const spelled = bind(`json_keys(${token})`, (keys) => struct(Object.entries({ keys, loose: loosened(keys) })));
+  const spelled = bind(`json_keys(${token})`, (keys) => struct(Object.entries({ keys, loose: each(keys, loosened) })));
   const placed = bind(spelled, (names) => {
     // Names match as columns do.
     const positionOf = ({ name, aliases }: Field): Sql => {
