@@ -1,6 +1,6 @@
 /** A dataset's curated columns, in Hive's types. */
 
-import { isNested } from '../contract/literal.ts';
+import { isCompound } from '../contract/literal.ts';
 import type { Dataset, Field } from '../contract/model.ts';
 import { storageOf } from '../contract/storage.ts';
 
@@ -32,7 +32,7 @@ export function curatedColumns({ fields, settings }: Dataset, masked: boolean): 
 }
 
 function hiveType({ type, mask }: Field, masked: boolean): string {
-  if (masked && mask === 'hash' && !isNested(type)) return 'string';
+  if (masked && mask === 'hash' && !isCompound(type)) return 'string';
   const inner = (field: Field): string => hiveType(field, masked);
   switch (type.kind) {
     case 'string':

@@ -1,5 +1,5 @@
 /** The properties of an object, as fields. */
-import { isNested } from './literal.ts';
+import { isCompound } from './literal.ts';
 import { type Field, type FieldType, MAX_LIST_DEPTH, type Mask } from './model.ts';
 import { didYouMean, isColumnName, looseName } from './names.ts';
 import {
@@ -251,7 +251,7 @@ function mapType(map: Node | undefined, scope: Scope): FieldType {
   const [keyNode, valueNode] = map ? [need(map, 'key'), need(map, 'value')] : [];
   if (!keyNode || !valueNode) return { kind: 'json', shape: 'object' };
   const key = readField(keyNode, repeatedIn(scope, '.key'), { ...UNNAMED, required: true }).field;
-  if (isNested(key.type)) report(keyNode, "a map's key must be a single value, such as a string or an integer");
+  if (isCompound(key.type)) report(keyNode, "a map's key must be a single value, such as a string or an integer");
   if (key.mask === 'redact' && scope.mask !== 'redact')
     report(keyNode, "a map's keys must differ, so they cannot be redacted; hash them, or redact the map");
   return { kind: 'map', key, value: readField(valueNode, repeatedIn(scope, '.value'), UNNAMED).field };

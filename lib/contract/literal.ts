@@ -75,11 +75,11 @@ function describe(type: FieldType): string {
 
 export const isNumeric = ({ kind }: FieldType): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
 
-export const isNested = ({ kind }: FieldType): boolean => ['object', 'array', 'map', 'json'].includes(kind);
+export const isCompound = ({ kind }: FieldType): boolean => ['object', 'array', 'map', 'json'].includes(kind);
 
 /** Whether a rule about single values can apply to the field; if not, that is reported. */
 export function appliesToValues(rule: Node, field: Field): boolean {
-  if (!isNested(field.type)) return true;
+  if (!isCompound(field.type)) return true;
   report(rule, `${rule.label} applies to single values; move it to the items or to a property inside`);
   return false;
 }

@@ -1,7 +1,7 @@
 /** `relationships` as foreign keys. */
 import { oncePerRow, rowRule } from './constraints.ts';
 import { type Declared, findColumn } from './fields.ts';
-import { isNested, isNumeric } from './literal.ts';
+import { isCompound, isNumeric } from './literal.ts';
 import type { FieldType, RowRule } from './model.ts';
 import { datasetNameFault } from './names.ts';
 import { choice, expected, keys, list, type Node, need, oneOrMany, quote, report, text } from './node.ts';
@@ -68,7 +68,7 @@ function checkPair(node: Node, source: Declared, target: Declared | undefined): 
   const ends = target ? [source, target] : [source];
   for (const end of ends) {
     oncePerRow(node, 'a foreign key', end, 'deliver the items as a dataset of their own');
-    if (isNested(end.field.type)) report(node, `a foreign key joins single values, which ${end.field.path} is not`);
+    if (isCompound(end.field.type)) report(node, `a foreign key joins single values, which ${end.field.path} is not`);
   }
   if (target?.field.mask === 'redact') {
     report(node, `with masking on, no key can be found in ${target.field.path}; give it mask: hash`, 'warning');

@@ -9,10 +9,11 @@ import { maskKeyFor } from './mask.ts';
 import { readEveryValue, writeCurated, writeQuarantine } from './outputs.ts';
 import { probe } from './probing.ts';
 import { observe } from './profile.ts';
-import { formatOf } from './read/format.ts';
+import { formatOf, isColumnar } from './read/format.ts';
 import { openTable, type Workshop } from './read/open.ts';
 import { parquetDamage } from './read/parquet.ts';
 import { Refusal } from './refusal.ts';
+import { failedRows } from './row-set.ts';
 import { Rows } from './rows.ts';
 import { judgeBatchRule, tooManyFailed } from './rules/batch.ts';
 import { SqlProblem } from './rules/contract-sql.ts';
@@ -21,7 +22,7 @@ import { checkForeignKey, type References, referencesOf } from './rules/foreign-
 import { checkJsonSchema } from './rules/json-schema.ts';
 import { checkUnique } from './rules/keys.ts';
 import { checkExpression, defineDataset, type SqlSetting } from './rules/sql-rules.ts';
-import { type Broken, brokenTests, failedRows, findingsOf } from './tally.ts';
+import { type Broken, brokenTests, findingsOf } from './tally.ts';
 import { Trial } from './trial.ts';
 import type { Finding, Job, Outcome, Verdict } from './types.ts';
 
@@ -61,7 +62,7 @@ async function judgeContent(given: Job): Promise<Outcome> {
       judge(job, references, { db, limits, scratch: job.scratch, onOpen, maskKey: job.maskKey }),
     );
   } catch (error) {
-    const refused = error instanceof Refusal ? error : isColumnar(job) ? parquetDamage(error) : undefined;
+    const refused = error instanceof Refusal ? error : readsColumns(job) ? parquetDamage(error) : undefined;
     if (!refused) throw error;
     return rejectedUnread(refused.findings);
   } finally {
@@ -71,8 +72,8 @@ async function judgeContent(given: Job): Promise<Outcome> {
 
 const isError = ({ severity }: Finding): boolean => severity === 'error';
 
-function isColumnar({ source, dataset }: Job): boolean {
-  return !source.quarantined && ['parquet', 'arrow'].includes(formatOf(source.name, dataset.format).format);
+function readsColumns({ source, dataset }: Job): boolean {
+  return !source.quarantined && isColumnar(formatOf(source.name, dataset.format).format);
 }
 
 async function judge(job: Job, references: References, workshop: Workshop): Promise<Outcome> {
@@ -114,7 +115,7 @@ async function judge(job: Job, references: References, workshop: Workshop): Prom
   const maskKey = maskKeyFor(dataset, job.maskKey);
   const written = output && curated && (await writeCurated(trial, curated, output, failed > 0, maskKey));
   const observed = written ? await observe(trial.db, dataset, written, job.now) : {};
-  if (!written && rows.curated > 0 && isColumnar(job)) await readEveryValue(trial);
+  if (!written && rows.curated > 0 && readsColumns(job)) await readEveryValue(trial);
   if (quarantine) await writeQuarantine(trial, quarantine, broken, maskKey);
 
   const findings = bySeverity([...fileFindings, ...(await findingsOf(trial, broken))]);

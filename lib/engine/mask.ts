@@ -1,6 +1,8 @@
 /** Masked values, for the outputs. Rules never see them. */
+
 import { createHash, createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 import type { Dataset, Field, FieldType } from '../contract/model.ts';
+import { fieldsIn } from '../contract/nesting.ts';
 import type { Database } from './database.ts';
 import { objectOf, onOneLine, untagged } from './parse/json.ts';
 import { isNested } from './parse/reading.ts';
@@ -32,14 +34,9 @@ export function maskKeyFor(dataset: Dataset, key: KeyObject | undefined): KeyObj
   return key && hasMasks(dataset) ? key : undefined;
 }
 
-export const hasMasks = ({ fields }: Dataset): boolean => fields.some(holdsMask);
+const holdsMask = (field: Field): boolean => fieldsIn(field).some(({ mask }) => mask);
 
-function holdsMask({ mask, type }: Field): boolean {
-  if (mask) return true;
-  if (type.kind === 'object') return type.fields.some(holdsMask);
-  if (type.kind === 'map') return holdsMask(type.key) || holdsMask(type.value);
-  return type.kind === 'array' && holdsMask(type.items);
-}
+export const hasMasks = ({ fields }: Dataset): boolean => fields.some(holdsMask);
 
 /**
  * Lets `work` use `hashed`. The key is in variables, so no query that might be quoted in an error holds it, and

@@ -6,15 +6,17 @@ import { MASK_NOTE, maskNote } from './mask-notes.ts';
 import { typedValue } from './parse/values.ts';
 import type { Curated } from './profile.ts';
 import type { Part } from './read/spooled.ts';
+import { FAILED, RowSet } from './row-set.ts';
 import { MALFORMED } from './rules/probes.ts';
 import { blocks } from './rules/test.ts';
 import { each, literal, type Sql, when } from './sql.ts';
-import { type Broken, FAILED, RowSet } from './tally.ts';
+import type { Broken } from './tally.ts';
 import { FAILURES, type Trial } from './trial.ts';
 import type { Output } from './types.ts';
 
 /** A column with more distinct values in a row group gives up on a dictionary early, and leaves them to zstd. */
 const DICTIONARY_ENTRIES = 2048;
+const ROWS_AN_ENTRY = 16;
 const GROUP_ROWS = 122_880;
 /** A thread holds a few row groups at a time, and each in several forms. */
 const GROUPS_A_THREAD = 12;
@@ -38,8 +40,10 @@ export async function writeCurated(
     : '';
   const masks = maskKey ? `, ${literal(MASK_NOTE)}: ${literal(maskNote(trial.dataset, maskKey))}` : '';
   const metadata = `{'rowgate.batch': ${batch}, 'rowgate.contract.version': ${literal(output.contractVersion)}${masks}}`;
+  const group = await groupRows(trial);
+  const entries = Math.min(DICTIONARY_ENTRIES, Math.floor(group / ROWS_AN_ENTRY));
   const copy = `COPY (SELECT ${trial.rows.typedColumns(maskKey && maskedValue)}${lineage} FROM ${trial.parsed({ trusted: true })} ${anyFailed ? `WHERE NOT ${FAILED.has}` : ''})
-     TO ${literal(path)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT ${DICTIONARY_ENTRIES}, ROW_GROUP_SIZE ${await groupRows(trial)}, KV_METADATA ${metadata}, RETURN_STATS)`;
+     TO ${literal(path)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT ${entries}, ROW_GROUP_SIZE ${group}, KV_METADATA ${metadata}, RETURN_STATS)`;
   const [written] = await withMaskKey(trial.db, maskKey, () => trial.db.rows<Written>(copy));
   const [, rows, , , columns] = written as Written;
   const nulls = columns.flatMap(({ key: column, value: statistics }) =>

@@ -47,7 +47,7 @@ export const newlyInvalid = ({ newlyQuarantined, newlyWithheld }: Comparison): n
 
 /** For the candidate's job. `live` was judged with `listFailures`. */
 export function baselineOf({ rows, failures }: Outcome): Baseline {
-  if (rows.quarantined > 0 && !failures) throw new Error('The list of failing rows could not be written to scratch.');
+  if (rows.quarantined > 0 && !failures) throw new Error('The list of invalid rows could not be written to scratch.');
   return { total: rows.total, failures };
 }
 

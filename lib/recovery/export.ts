@@ -1,4 +1,4 @@
-/** Hands a batch's failing rows to their producer. The hand-over takes a generation, so no replay frees them too. */
+/** Hands a batch's invalid rows to their producer. The hand-over takes a generation, so no replay frees them too. */
 import { createWriteStream, existsSync } from 'node:fs';
 import { access, constants, copyFile, rename } from 'node:fs/promises';
 import { dirname, join } from 'node:path';

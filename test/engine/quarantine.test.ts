@@ -217,6 +217,8 @@ test('an export that was saved with another separator is read, and other files k
 
 test('members are cut as they were written', () => {
   expect(membersOf('{}')).toEqual([]);
+  const escapes = JSON.stringify('"'.repeat(7e6));
+  expect(membersOf(`{"a":${escapes}}`)[0][1] === escapes).toBe(true);
   expect(membersOf('{"": 1e999 , "a\\"":{"b":[1,"}"]},"c":":"}')).toEqual([
     ['', '1e999'],
     ['a"', '{"b":[1,"}"]}'],

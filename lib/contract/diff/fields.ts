@@ -1,5 +1,5 @@
 /** Which column became which, and what changed in each. */
-import { isNested } from '../literal.ts';
+import { isCompound } from '../literal.ts';
 import type { Dataset, Field, Rule } from '../model.ts';
 import { looseName } from '../names.ts';
 import {
@@ -146,7 +146,7 @@ function compareField(old: Field, next: Field, walk: Walk, parent?: Field): void
     note(walk, old, ['mask', transition('mask', old.mask ?? '', next.mask ?? ''), OTHER_OUTPUT]);
   }
   // An object, array or map is classified along with what is in it.
-  if (old.classified !== next.classified && (!isNested(old.type) || old.type.kind === 'json')) {
+  if (old.classified !== next.classified && (!isCompound(old.type) || old.type.kind === 'json')) {
     const shown = 'is no longer classified: its cells may show in receipts, logs and alerts';
     note(walk, old, next.classified ? ['classified', 'is now classified', COSMETIC] : ['classified', shown, HARMLESS]);
   }

@@ -4,7 +4,7 @@ import type { CsvSettings, Dataset, Field, FileFormat } from '../../contract/mod
 import { DEFAULT_SETTINGS } from '../../contract/settings.ts';
 import { tooManyColumns } from '../read/blocks.ts';
 import { readBytes } from '../read/bytes.ts';
-import { formatOf } from '../read/format.ts';
+import { formatOf, isColumnar } from '../read/format.ts';
 import { openTable, type Workshop } from '../read/open.ts';
 import { parquetDamage } from '../read/parquet.ts';
 import type { Part } from '../read/spooled.ts';
@@ -42,8 +42,6 @@ export async function blaming<T>(name: string, work: () => Promise<T>, columnar 
     throw refused ? new Error(`${name}: ${refused.message}`, { cause: error }) : error;
   }
 }
-
-export const isColumnar = (format: FileFormat): boolean => format === 'parquet' || format === 'arrow';
 
 export async function outlineOf(source: Source, hints: Hints, workshop: Workshop): Promise<Outline> {
   const { limits } = workshop;

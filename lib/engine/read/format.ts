@@ -56,3 +56,5 @@ export function formatOf(
     `The file's name does not tell its format. End it in one of ${known} (then .gz or .zst if compressed), or give the contract a server with a format.`,
   );
 }
+
+export const isColumnar = (format: FileFormat): boolean => format === 'parquet' || format === 'arrow';

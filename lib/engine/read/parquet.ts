@@ -1,17 +1,14 @@
-import { type Dataset, type Field, MAX_LIST_DEPTH } from '../../contract/model.ts';
+import { type Dataset, MAX_LIST_DEPTH } from '../../contract/model.ts';
 import { type Database, QueryError } from '../database.ts';
 import { MAX_ROWS } from '../limits.ts';
 import { count } from '../messages.ts';
 import { formOf, type TypedForm } from '../parse/form.ts';
-import { objectOf } from '../parse/json.ts';
-import { asJson } from '../parse/typed.ts';
 import { type Refusal, refusal } from '../refusal.ts';
-import { literal, parquetFiles, type Sql, unglobbed } from '../sql.ts';
+import { literal, parquetFiles, unglobbed } from '../sql.ts';
 import type { Limits } from '../types.ts';
-import { extraColumnFinding, extraMembersOf, fitColumns, inFileOrder, valueMembers } from './columns.ts';
 import { checkExpansion } from './parquet-size.ts';
-import { recorded } from './quarantine-typed.ts';
 import type { Table } from './table.ts';
+import { typedColumns } from './typed-table.ts';
 
 export interface ParquetInput {
   readonly format: 'parquet' | 'arrow';
@@ -61,41 +58,6 @@ export async function parquetTable(
   };
 }
 
-/** The part of a table that follows from the names and types of `c0`, `c1`, .... */
-export function typedColumns(
-  dataset: Dataset,
-  file: { readonly name: string; readonly names: readonly string[] },
-  typed: readonly { readonly form: TypedForm; readonly wide?: true }[],
-): Omit<Table, 'format' | 'parts' | 'from'> {
-  const formAt = (position: number, field?: Field): TypedForm =>
-    typed[position]?.wide && field && field.type.kind !== 'float'
-      ? WIDE_DECIMAL
-      : (typed[position]?.form ?? WIDE_DECIMAL);
-  const fitted = fitColumns(dataset, file, (position, field) => ({
-    sql: `c${position}`,
-    form: formAt(position, field),
-  }));
-  const unnamed = fitted.keys.filter(({ position }) => file.names[position] === '');
-  const values = valueMembers(dataset, fitted, (position, field) =>
-    cellAsJson(`c${position}`, formAt(position), field),
-  );
-  const columns = inFileOrder(fitted).map(({ position, key, field }) => ({
-    name: key,
-    form: recorded(formAt(position), field),
-    wide: typed[position]?.wide,
-    decoded: isDecoded(formAt(position), field) || undefined,
-  }));
-  return {
-    columns: fitted.columns,
-    layout: { columns },
-    values: objectOf(values.map(([key, json]) => [key, `coalesce(${json}::VARCHAR, 'null')`])),
-    extraMembers: extraMembersOf(fitted, (position) => cellAsJson(`c${position}`, formAt(position), undefined)),
-    findings: async () => [...fitted.findings, ...unnamed.map(({ key }) => extraColumnFinding(key, dataset.strict))],
-  };
-}
-
-const WIDE_DECIMAL: TypedForm = { name: 'a decimal of more than 38 digits', kind: 'unreadable' };
-
 /** The row is the first. */
 function levels(form: TypedForm): number {
   if (form.kind === 'list') return 1 + levels(form.items);
@@ -111,15 +73,6 @@ function listDepth(form: TypedForm): number {
   if (form.kind === 'list') return 1 + listDepth(form.items);
   if (form.kind === 'map') return 1 + Math.max(listDepth(form.key), listDepth(form.value));
   return form.kind === 'struct' ? form.members.reduce((deepest, inner) => Math.max(deepest, listDepth(inner)), 0) : 0;
-}
-
-function isDecoded(form: TypedForm, field: Field | undefined): boolean {
-  return form.kind === 'blob' && field?.type.kind === 'string';
-}
-
-function cellAsJson(cell: Sql, form: TypedForm, field: Field | undefined): Sql {
-  const json = asJson(cell, form);
-  return isDecoded(form, field) ? `coalesce(to_json(TRY(decode(${cell})))::VARCHAR, ${json})` : json;
 }
 
 async function storedColumns(path: string, db: Database): Promise<Stored[]> {

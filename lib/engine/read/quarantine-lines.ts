@@ -18,7 +18,7 @@ export interface QuarantineLine {
 const LF = 10;
 const START = /^\{"row":(\d+),"(values|raw)":/;
 const ERRORS = ',"errors":';
-const STRING_OR_MARK = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]/g;
+const STRING_OR_MARK = /"[^"]*"|[{}[\],:]/g;
 
 /** `readline` would also cut at U+2028, which JSON leaves bare. */
 export async function* quarantineLines(path: string): AsyncGenerator<QuarantineLine> {
@@ -57,7 +57,9 @@ function damaged(line: number): Error {
 export function membersOf(object: string): [name: string, token: string][] {
   const members: [string, string][] = [];
   let [depth, start, name] = [0, 0, ''];
-  for (const { 0: mark, index } of object.matchAll(STRING_OR_MARK)) {
+  // A pattern that steps over escapes would need a place on the stack for each.
+  const unescaped = object.replace(/\\./g, '__');
+  for (const { 0: mark, index } of unescaped.matchAll(STRING_OR_MARK)) {
     if (depth === 1 && mark === ':') name = object.slice(start, index);
     if (depth === 1 && name && (mark === ',' || mark === '}'))
       members.push([JSON.parse(name), object.slice(start, index).trim()]);

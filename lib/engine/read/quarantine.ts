@@ -7,12 +7,12 @@ import { literal, type Sql, trimmed } from '../sql.ts';
 import type { Layout, Limits, Source, StoredColumn } from '../types.ts';
 import { readJson } from './json.ts';
 import type { Workshop } from './open.ts';
-import { typedColumns } from './parquet.ts';
 import { type QuarantineLine, quarantineLines } from './quarantine-lines.ts';
 import { restored } from './quarantine-typed.ts';
 import type { Spooled } from './spooled.ts';
 import type { Table } from './table.ts';
 import { csvTable, jsonTable, spoolOf } from './text-table.ts';
+import { typedColumns } from './typed-table.ts';
 
 const CHUNK_LENGTH = 1 << 16;
 /** A line's other parts ride along with its values, under keys that no file has. */

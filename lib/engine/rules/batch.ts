@@ -55,7 +55,7 @@ export async function judgeBatchRule(
   );
 }
 
-/** What rejects a file for the number of its failing rows. */
+/** What rejects a file for the number of its invalid rows. */
 export function tooManyFailed(
   { total, dataset }: Trial,
   failed: number,
@@ -79,5 +79,5 @@ export function tooManyFailed(
       `${count(failed)} of ${rowsOf(total)} failed (${percent(failed, total)}), and maxInvalidPercent is ${maxInvalidPercent}.`,
     );
   }
-  return failed === total ? rejection('noValidRows', 'Every row failed.') : undefined;
+  return failed === total ? rejection('noValidRows', 'Every row is invalid.') : undefined;
 }

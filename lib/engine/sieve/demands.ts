@@ -1,4 +1,5 @@
 /** What a field's type and rules demand, as screens. A screen may be stricter than the SQL, and never more lenient. */
+import { isNumeric } from '../../contract/literal.ts';
 import type { Dataset, Field, FieldType, ValueTest } from '../../contract/model.ts';
 import { storageOf } from '../../contract/storage.ts';
 import { type Automaton, automatonOf } from './automaton.ts';
@@ -27,7 +28,7 @@ export function screensOf(
   json: boolean,
 ): Screen[] | undefined {
   const { type } = field;
-  const bounds = isNumber(type) ? tests.filter((test) => test.kind === 'bound') : [];
+  const bounds = isNumeric(type) ? tests.filter((test) => test.kind === 'bound') : [];
   const screens = [
     ...(field.required ? [filled] : []),
     ...typeScreens(type, bounds, json ? '.' : dataset.settings.csv.decimal, json),
@@ -41,8 +42,6 @@ export function oneSpelling({ kind }: FieldType): Screen[] | undefined {
   if (kind === 'integer') return [whole(String.raw`0|-?[1-9]\d*`) as Screen];
   return kind === 'string' || kind === 'date' ? [] : undefined;
 }
-
-const isNumber = ({ kind }: FieldType): boolean => kind === 'integer' || kind === 'decimal' || kind === 'float';
 
 function typeScreens(type: FieldType, bounds: readonly Bound[], mark: string, json: boolean): (Screen | undefined)[] {
   const numbers = (places: number, least: string, most: string): (Screen | undefined)[] => {
