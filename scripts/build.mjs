@@ -55,7 +55,7 @@ const bundles = [
   { ...onLambda, entryPoints: ['bin/shadow.ts'], entryNames: 'functions/validate/shadow' },
   // What the report inlines. Each page carries the charting library, and so its licence.
   {
-    entryPoints: ['lib/report/.browser/script.ts', 'lib/report/.browser/style.css'],
+    entryPoints: ['lib/report/browser/script.ts', 'lib/report/browser/style.css'],
     entryNames: 'report/[name]',
     platform: 'browser',
     format: 'iife',

@@ -32,7 +32,9 @@ export async function* backfillFolder(
     const { state } = (await auditOf(name, file.uri))((upload) => isUploadOf(file, upload.id));
     const found = { uri: file.uri, bytes: Number(stats.size), arrivedAt: file.arrivedAt, state };
     const ports = { ...portsFor(file, lake, options), shadowHost };
-    const result = isDue(state) && !dryRun && (await receive(await arrivalOf(file), ports));
+    // No event has told the gate of a file with no contract, so its notice is given here.
+    const wanted = isDue(state) || state === 'unknownDataset';
+    const result = wanted && !dryRun && (await receive(await arrivalOf(file), ports));
     const { batch, verdict, rows }: Partial<Receipt> = result && 'receipt' in result ? result.receipt : {};
     yield { ...found, batch, verdict, rows };
   }

@@ -103,6 +103,7 @@ describe('of a folder', () => {
     writeFileSync(join(folder, 'in/orders/a.csv'), `${GOOD}2,6\n`);
     expect((await rowgate(folder, BACKFILL)).stdout).toContain('Sent 1 file through');
     expect(readdirSync(join(folder, 'lake/ledger/orders/receipts'))).toHaveLength(3);
+    expect(readdirSync(join(folder, 'lake/ledger/_unknown/notices'))).toHaveLength(1);
   });
 
   test.each([
