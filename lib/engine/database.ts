@@ -73,7 +73,7 @@ function start(): Promise<DuckDBInstance> {
   });
 }
 
-/** Starts the next file's DuckDB on another thread, while this one waits for the network. */
+/** Starts the next file's DuckDB on another thread, while this one has other work. */
 export function prepareEngine(): void {
   spare ??= start();
   // Whoever takes it hears of a failure.

@@ -5,6 +5,7 @@ import { stat } from 'node:fs/promises';
 import { resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Contract, Dataset } from '../contract/model.ts';
+import { prepareEngine } from '../engine/database.ts';
 import { judgeFile } from '../engine/judge.ts';
 import type { Job, Limits, Outcome, Progress, Reference } from '../engine/types.ts';
 import { hashFile } from '../gate/file-hash.ts';
@@ -73,6 +74,7 @@ export function portsFor(file: LocalFile, lake: Store, options: LocalOptions): P
 
 async function checkIntoLake(file: LocalFile, lake: Store, options: CheckOptions): Promise<Admitted> {
   const { contract, dataset } = options;
+  prepareEngine();
   const arrival = await arrivalOf(file, options.declaredRows);
   const result = await admit(arrival, { contract, dataset, given: true }, portsFor(file, lake, options));
   if ('receipt' in result) return result;

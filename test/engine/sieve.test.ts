@@ -24,8 +24,8 @@ async function bothVerdicts(contract, source) {
     const { sift, ...table } = await openTable(source, dataset, { db, limits, scratch, onOpen() {} });
     const sieve = new Sieve(dataset, table.columns, limits.memoryBytes);
     const doubted = [];
-    sift((columns, rows, doubtful, last) => {
-      sieve.sift(columns, rows, doubtful, last);
+    sift((columns, rows, doubtful, expected) => {
+      sieve.sift(columns, rows, doubtful, expected);
       doubted.push(...heap.bytes(doubtful, rows));
     });
     await probe(new Trial(db, dataset, table, new Rows(dataset, table)), () => {});

@@ -11,8 +11,8 @@ const MAX_CHUNK = 1 << 20;
 /** As much as a reader takes at a time. */
 const STORED_CHUNK = 4 << 20;
 const MIN_CHUNK = 1 << 14;
-/** Only sizes the buffers of small files. */
-const USUAL_RATIO = 16;
+/** Of text to its compressed form. It only sizes buffers. */
+export const USUAL_RATIO = 16;
 
 const GZIP_FAULTS: Readonly<Record<string, string>> = {
   'unexpected end of file': 'it is cut short',

@@ -19,7 +19,7 @@ export async function readCsv(
     const header = await findHeader(block, input.dataset, input.limits);
     const scanner = new CsvScanner(block, header, input);
     return {
-      ...spoolParts(scanner, input.folder, sizes.partBytes),
+      ...spoolParts(scanner, input, sizes.partBytes),
       names: header.names,
       findings: () => scanner.findings(),
     };

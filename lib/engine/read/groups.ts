@@ -27,16 +27,22 @@ export interface Encoded {
 const FEW_ROWS = 16;
 
 /** The bytes of `all` stay as they are until the next but one, so they can be written while the next is scanned. */
-export async function* encodedGroups(scanner: Scanner, sifter?: Sifter): AsyncGenerator<Encoded, undefined> {
+export async function* encodedGroups(
+  scanner: Scanner,
+  size: number,
+  sifter?: Sifter,
+): AsyncGenerator<Encoded, undefined> {
   const { block, spool } = scanner;
   const writers = [new ByteWriter(), new ByteWriter()];
   for (;;) {
+    const { start } = block;
     spool.open();
     scanner.scan();
     const group = spool.take();
     // Only a full group leaves whole records in the block.
     const more = spool.full;
-    if (group) yield sifted(group, writers.reverse()[0] as ByteWriter, block.final && !more, sifter);
+    const groups = Math.max(size, block.end) / (block.start - start);
+    if (group) yield sifted(group, writers.reverse()[0] as ByteWriter, groups * group.rows, sifter);
     if (more) continue;
     if (block.final) return;
     if (block.garbled) throw scanner.garbled();
@@ -44,11 +50,11 @@ export async function* encodedGroups(scanner: Scanner, sifter?: Sifter): AsyncGe
   }
 }
 
-function sifted(group: Group, writer: ByteWriter, last: boolean, sifter?: Sifter): Encoded {
+function sifted(group: Group, writer: ByteWriter, expected: number, sifter?: Sifter): Encoded {
   const { values, ...all } = encode(group, writer);
   if (!sifter) return { all };
   const doubtful = heap.zeros(group.rows);
-  sifter(values, group.rows, doubtful, last);
+  sifter(values, group.rows, doubtful, expected);
   const marks = heap.bytes(doubtful, group.rows);
   for (const row of group.malformed) marks[row] = 1;
   const chosen: number[] = [];

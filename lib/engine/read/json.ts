@@ -25,7 +25,7 @@ export async function readJson(
   const block = new Block(input.bytes, sizes.blockBytes);
   await block.open();
   const scanner = new JsonScanner(block, input);
-  return { ...spoolParts(scanner, input.folder, sizes.partBytes), findings: () => scanner.records.findings() };
+  return { ...spoolParts(scanner, input, sizes.partBytes), findings: () => scanner.records.findings() };
 }
 
 /** What comes next. All but the first two are places in a top-level array. */

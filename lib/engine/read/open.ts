@@ -1,12 +1,12 @@
 import type { KeyObject } from 'node:crypto';
 import { createWriteStream } from 'node:fs';
-import { mkdtemp } from 'node:fs/promises';
+import { mkdtemp, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { Dataset } from '../../contract/model.ts';
 import type { Database } from '../database.ts';
 import type { Limits, Source } from '../types.ts';
-import { readBytes, readIncoming } from './bytes.ts';
+import { readBytes, readIncoming, USUAL_RATIO } from './bytes.ts';
 import { formatOf } from './format.ts';
 import { readJson } from './json.ts';
 import { parquetTable } from './parquet.ts';
@@ -42,9 +42,11 @@ export async function openTable(source: Source, dataset: Dataset, workshop: Work
     onOpen(stream);
     return { [Symbol.asyncIterator]: () => stream };
   };
-  if (format === 'csv') return openCsv({ bytes: bytes(), dataset, limits, folder }, source.name, db);
-  if (format === 'json') {
-    const spooled = await readJson({ bytes: bytes(), dataset, limits, folder });
+  if (format === 'csv' || format === 'json') {
+    const stored = incoming?.bytes ?? (await stat(source.path)).size;
+    const input = { bytes: bytes(), size: compression ? USUAL_RATIO * stored : stored, dataset, limits, folder };
+    if (format === 'csv') return openCsv(input, source.name, db);
+    const spooled = await readJson(input);
     return { ...jsonTable(spooled, source.name, dataset), sift: spooled.sift };
   }
 

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { type Encoded, encodedGroups, type Scanner } from './groups.ts';
 import { PartFile } from './spool-file.ts';
-import type { Part, Sifter, Spooled } from './spooled.ts';
+import type { Part, Sifter, Spooled, TextInput } from './spooled.ts';
 
 export interface Sizes {
   /** Input held at a time, which makes one row group. */
@@ -16,7 +16,11 @@ export function sizesFor(columns: number): Sizes {
 }
 
 /** Ending the iterator closes the input, even before the first part is asked for. */
-export function spoolParts(scanner: Scanner, folder: string, partBytes: number): Pick<Spooled, 'parts' | 'sift'> {
+export function spoolParts(
+  scanner: Scanner,
+  { folder, size = 0 }: TextInput,
+  partBytes: number,
+): Pick<Spooled, 'parts' | 'sift'> {
   let sifter: Sifter | undefined;
   const written = writeParts();
   const parts: AsyncIterableIterator<Part> = {
@@ -35,7 +39,7 @@ export function spoolParts(scanner: Scanner, folder: string, partBytes: number):
   };
 
   async function* writeParts(): AsyncGenerator<Part, undefined> {
-    const groups = encodedGroups(scanner, sifter);
+    const groups = encodedGroups(scanner, size, sifter);
     try {
       for (let number = 0, next = await groups.next(); !next.done; number++, next = await groups.next()) {
         yield await writePart(next.value, groups, join(folder, `part-${number}`), scanner.spool.names, partBytes);

@@ -6,6 +6,8 @@ import type { Finding, Limits } from '../types.ts';
 export interface TextInput {
   /** The file's bytes, decompressed. */
   readonly bytes: AsyncIterable<Buffer>;
+  /** A guess at how many they are. */
+  readonly size?: number;
   readonly dataset: Dataset;
   readonly limits: Limits;
   /** An existing folder for the parts. */
@@ -43,9 +45,9 @@ export const MOST_DOUBTFUL = 1 / 4;
 
 /**
  * Sets the byte in `doubtful` of each row that it cannot clear. `columns` are the spans of `c0`, `c1`, ..., which it
- * may change. `last` says that no rows follow.
+ * may change. `expected` is a guess at the rows of the whole file.
  */
-export type Sifter = (columns: readonly Address[], rows: number, doubtful: Address, last: boolean) => void;
+export type Sifter = (columns: readonly Address[], rows: number, doubtful: Address, expected: number) => void;
 
 /** A cell is its text with quotes undone; an empty one is null. */
 export interface SpooledCsv extends Spooled {

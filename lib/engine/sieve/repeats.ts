@@ -1,6 +1,10 @@
 import { type Address, heap, kernel } from '../kernel.ts';
 
+/** A word for each key makes about one new key in 600 seem a repeat. A filter that stays small gets more. */
+const ROOMY = { wordsAKey: 16, words: 1 << 18 };
 const MAX_WORDS = 1 << 23;
+/** The filter takes no more than this share of the memory limit. */
+const SHARE = 1 / 16;
 /** Beyond this, too many new keys would seem to be repeats. */
 const KEYS_A_WORD = 3;
 
@@ -9,8 +13,12 @@ export class Repeats {
   private readonly words: Int32Array;
   private keys = 0;
 
-  constructor(wanted: number) {
-    this.words = new Int32Array(Math.min(MAX_WORDS, 2 ** Math.floor(Math.log2(wanted))));
+  constructor(expectedKeys: number, memoryBytes: number) {
+    const wanted = Math.max(expectedKeys, Math.min(ROOMY.wordsAKey * expectedKeys, ROOMY.words));
+    const most = Math.min(MAX_WORDS, (SHARE * memoryBytes) / 4);
+    const power = Math.min(Math.round(Math.log2(wanted)), Math.floor(Math.log2(most)));
+    // A fresh page that is read before it is written costs two faults.
+    this.words = new Int32Array(2 ** power).fill(0);
   }
 
   get full(): boolean {

@@ -10,10 +10,6 @@ import { oneSpelling, screensOf } from './demands.ts';
 import { Repeats } from './repeats.ts';
 import { asNull, type Screen, unquoted } from './screens.ts';
 
-/** The filter of keys gets a word for each so many bytes of the memory limit. */
-const BYTES_A_WORD = 64;
-const WORDS_A_KEY = 16;
-
 interface Screened {
   readonly position: number;
   readonly screens: readonly Screen[];
@@ -57,7 +53,7 @@ export class Sieve {
     return this.#doubted.has(subject) || (Array.isArray(subject) && subject.some((field) => this.doubts(field)));
   }
 
-  readonly sift: Sifter = (columns, rows, doubtful, last) => {
+  readonly sift: Sifter = (columns, rows, doubtful, expected) => {
     const valuesOf = (field: Field): Address => columns[this.#fields.get(field)?.position ?? -1] as Address;
     for (const [field, { screens }] of this.#fields) {
       for (const screen of screens) {
@@ -66,8 +62,7 @@ export class Sieve {
     }
     if (this.#repeats?.full) this.#keys = [];
     for (const [nth, key] of this.#keys.entries()) {
-      const words = this.#memoryBytes / BYTES_A_WORD;
-      this.#repeats ??= new Repeats(last ? Math.min(words, WORDS_A_KEY * rows * this.#keys.length) : words);
+      this.#repeats ??= new Repeats(expected * this.#keys.length, this.#memoryBytes);
       if (this.#repeats.mark(nth, key.map(valuesOf), rows, doubtful)) this.#doubted.add(key);
     }
   };
