@@ -76,7 +76,7 @@ function liveThrough(lastDay) {
         ...lines
           .trim()
           .split('\n')
-          .map((line) => JSON.parse(line).verdict),
+          .map((line) => JSON.parse(line).verdict ?? 'with no contract'),
       );
     }
   }

@@ -6,6 +6,7 @@ import { gzipSync } from 'node:zlib';
 export const DAYS = {
   first: '2026-01-12',
   carrierFileIsCut: '2026-01-20',
+  returnsAppear: '2026-01-26',
   checkoutReleases: '2026-01-30',
   paymentsComeInCents: '2026-02-03',
   warehouseGoesQuiet: '2026-02-04',
@@ -84,6 +85,13 @@ const PRODUCERS = {
       lead_days: between(2, 30),
     }));
     return [{ at: '05:40', extension: 'csv', content: csv(suppliers) }];
+  },
+
+  // Nobody has written a contract for these.
+  returns(day, { rows, pick, id }) {
+    if (day < DAYS.returnsAppear || weekday(day) !== 1) return [];
+    const returns = rows(80, (row) => ({ return_id: id(row), reason: pick('size', 'damaged', 'other') }));
+    return [{ at: '05:40', extension: 'csv', content: csv(returns) }];
   },
 };
 

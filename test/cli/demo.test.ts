@@ -69,6 +69,6 @@ test('at the end one feed is late and one has drifted', async () => {
 
 test('the report has the datasets and the new version, and no classified cell', () => {
   const page = readFileSync(join(folder, 'report.html'), 'utf8');
-  for (const text of ['inventory', 'Warehouse', '1.1.0', 'on_hold']) expect(page).toContain(text);
+  for (const text of ['inventory', 'Warehouse', '>returns<', '1.1.0', 'on_hold']) expect(page).toContain(text);
   expect(page + told).not.toMatch(/customer\d+[@.]example/);
 });
