@@ -5,7 +5,7 @@ import base64 from '#kernel';
 export type Address = number;
 type Flag = 0 | 1;
 /** The spans of one column's values, how many there are, and a byte for each. */
-export type Screened = [values: Address, rows: number, doubtful: Address];
+export type ColumnAt = [values: Address, rows: number, doubtful: Address];
 
 interface Kernel {
   readonly memory: { readonly buffer: ArrayBuffer; grow(pages: number): number };
@@ -23,12 +23,12 @@ interface Kernel {
   encodeLengths(values: Address, rows: number, lengths: Address, target: Address): Address;
   absorb(values: Address, rows: number, hashes: Address): void;
   dropWord(values: Address, rows: number, word: Address, length: number): void;
-  filled(...column: Screened): Flag;
-  matching(...rest: [...Screened, steps: Address]): Flag;
-  notWord(...rest: [...Screened, word: Address, length: number]): Flag;
-  unquote(...rest: [...Screened, strings: boolean, others: boolean, escapes: boolean]): Flag;
-  sized(...rest: [...Screened, least: number, most: number]): Flag;
-  numeric(...rest: [...Screened, point: number, places: number, least: number, most: number]): Flag;
+  filled(...column: ColumnAt): Flag;
+  matching(...rest: [...ColumnAt, steps: Address]): Flag;
+  notWord(...rest: [...ColumnAt, word: Address, length: number]): Flag;
+  unquote(...rest: [...ColumnAt, strings: boolean, others: boolean, escapes: boolean]): Flag;
+  sized(...rest: [...ColumnAt, least: number, most: number]): Flag;
+  numeric(...rest: [...ColumnAt, point: number, places: number, least: number, most: number]): Flag;
 }
 
 /** Its types come only with those of a browser. */
@@ -37,32 +37,41 @@ declare const WebAssembly: {
   Instance: new (module: object) => { exports: Kernel };
 };
 
-export const kernel = new WebAssembly.Instance(new WebAssembly.Module(Buffer.from(base64, 'base64'))).exports;
+const compiled = new WebAssembly.Module(Buffer.from(base64, 'base64'));
+
+/** `heap.reset` may replace it. */
+export let kernel = new WebAssembly.Instance(compiled).exports;
 
 export const SPAN_BYTES = 8;
 const PAGE_BYTES = 1 << 16;
 /** The kernel reads and writes 16 bytes at a time, and so beyond the end of what it is given. */
 const SLACK = 32;
+/** A memory cannot shrink, so one that a huge record has grown beyond this is replaced. */
+const KEPT_BYTES = 192 << 20;
+/** Addresses come back as signed numbers. */
+const MAX_BYTES = 2 ** 31 - 1;
 
 let top: Address = 0;
 
 /**
- * One memory serves every file of the process, so nothing in it outlives an `await`. It keeps its greatest size, some
- * five times that of a block. A view of it is void after the next `reserve` or `copy`.
+ * One memory serves every file of the process, so nothing in it outlives an `await`. A view of it is void after the next
+ * reservation.
  */
 export const heap = {
   /** Frees everything, so that the next reservation is at address 0. */
   reset(): void {
     top = 0;
+    if (kernel.memory.buffer.byteLength > KEPT_BYTES) kernel = new WebAssembly.Instance(compiled).exports;
   },
 
   /** Stale bytes lie there. */
   reserve(bytes: number): Address {
     const address = top;
     top += 16 * Math.ceil(bytes / 16) + SLACK;
+    if (top > MAX_BYTES) throw new Error('A record is too long for the engine. Lower the record limit.');
     const lacking = top - kernel.memory.buffer.byteLength;
     // Growing is slow however little is added, and a page costs nothing until it is touched.
-    if (lacking > 0) kernel.memory.grow(Math.ceil((lacking + top / 2) / PAGE_BYTES));
+    if (lacking > 0) kernel.memory.grow(Math.ceil((lacking + Math.min(top / 2, KEPT_BYTES)) / PAGE_BYTES));
     return address;
   },
 

@@ -77,8 +77,7 @@ function partsHolding(rows: readonly number[], parts: readonly Part[]): Part[] {
     end += part.rows;
     const held = rows.filter((row) => row > end - part.rows && row <= end);
     if (held.length === 0) return [];
-    const { doubtful } = part;
-    return doubtful && held.every((row) => doubtful.numbers.includes(row)) ? doubtful : part;
+    return part.doubtful?.find(({ numbers }) => held.every((row) => numbers.includes(row))) ?? part;
   });
 }
 

@@ -38,7 +38,7 @@ export class Trial {
 
   /** Parts that hold every row that the sieve did not clear. */
   get doubtful(): Part[] {
-    return this.parts.flatMap((part) => (part.doubtful === undefined ? part : (part.doubtful ?? [])));
+    return this.parts.flatMap((part): readonly Part[] => part.doubtful ?? [part]);
   }
 
   /** Whether it is worth looking among the doubtful rows alone. */

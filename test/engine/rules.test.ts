@@ -341,3 +341,26 @@ test('a file marked as UTF-8 is not garbled under another declared encoding', as
   const contract = contractOf([{ name: 'a' }, { name: 'b' }], { settings: { csv: { encoding: 'windows-1252' } } });
   expect((await judge(contract, csv('\ufeffa,b', '1,é'))).said).toMatch(/but UTF-8.*csv.encoding/);
 });
+
+test('keys repeat by their value, and not by their bits or by where one column ends', async () => {
+  const contract = contractOf([
+    { name: 'x', logicalType: 'number', unique: true },
+    { name: 'a', logicalType: 'string', primaryKey: true },
+    { name: 'b', logicalType: 'string', primaryKey: true },
+  ]);
+  const { errors } = await judge(
+    contract,
+    csv('x,a,b', '0,ab,c', '-0.0,p,q', '1,a,bc', '2,a\0,b', '3,a,\0b', '4,a,bc'),
+  );
+  expect(errors).toEqual({ 2: ['unique:x'], 6: ['unique:a,b'] });
+});
+
+test('a hundred long lists of valid values fit in memory, and tell letter case apart', async () => {
+  const validValues = [...Array.from({ length: 40 }, (_, at) => `a-longer-value-${at}`), "it's", "it's"];
+  const quality = [{ metric: 'invalidValues', arguments: { validValues }, mustBe: 0 }];
+  const names = Array.from({ length: 100 }, (_, at) => `c${at}`);
+  const contract = contractOf(names.map((name) => ({ name, logicalType: 'string', quality })));
+  const rows = ['A-longer-value-7', 'a-longer-value-7', "it's"].map((cell) => names.map(() => cell));
+  const { errors } = await judge(contract, csv(names, ...rows));
+  expect(Object.entries(errors).map(([row, found]) => [row, found.length])).toEqual([['1', 100]]);
+});

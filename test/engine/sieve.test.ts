@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { withDatabase } from '../../lib/engine/database.ts';
-import { heap } from '../../lib/engine/kernel.ts';
+import { heap, kernel } from '../../lib/engine/kernel.ts';
 import { limitsOf } from '../../lib/engine/limits.ts';
 import { probe } from '../../lib/engine/probing.ts';
 import { openTable } from '../../lib/engine/read/open.ts';
@@ -180,6 +180,25 @@ test('a pattern too large for a table is left to SQL, in part or whole', async (
   ]);
   const { errors } = await judge(contract, csv('v,w', `${'a'.repeat(400)},x`, `${'a'.repeat(401)},ax`));
   expect(errors).toEqual({ 2: ['pattern:v', 'pattern:w'] });
+});
+
+test.each([
+  [
+    'that would take minutes to tabulate',
+    '^(.?){900}(0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ|a)$',
+  ],
+  ['that is nested very deeply', `${'('.repeat(1200)}a${')'.repeat(1200)}`],
+])('a pattern %s is judged all the same', async (_, pattern) => {
+  const { errors } = await judge(contractOf([{ name: 'v', ...typed('string', { pattern }) }]), csv('v', 'a', 'b'));
+  expect(errors).toEqual({ 2: ['pattern:v'] });
+});
+
+test('the memory that a huge record took is given back', () => {
+  heap.reset();
+  heap.reserve(500 << 20);
+  heap.reset();
+  expect(kernel.memory.buffer.byteLength).toBeLessThan(1 << 20);
+  expect(() => heap.reserve(2 ** 31)).toThrow('Lower the record limit');
 });
 
 describe('a file of mostly plain rows', () => {

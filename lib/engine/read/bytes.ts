@@ -57,12 +57,12 @@ function twoBuffers(size: number): Buffer[] {
   return [0, 1].map(() => Buffer.allocUnsafe(chunkSize(size, STORED_CHUNK)));
 }
 
-/** Reads one chunk ahead. */
-async function* stored(file: FileHandle, buffers: Buffer[]): AsyncIterable<Buffer> {
-  const read = (): Promise<Buffer> =>
-    file.read(buffers.reverse()[0] as Buffer).then(({ buffer, bytesRead }) => buffer.subarray(0, bytesRead));
-  for (let chunk = await read(); chunk.length > 0; ) {
-    const next = read();
+/** Reads one chunk ahead, into the buffer that the reader does not hold. */
+async function* stored(file: FileHandle, buffers: readonly Buffer[]): AsyncIterable<Buffer> {
+  const read = (turn: number): Promise<Buffer> =>
+    file.read(buffers[turn % 2] as Buffer).then(({ buffer, bytesRead }) => buffer.subarray(0, bytesRead));
+  for (let turn = 1, chunk = await read(0); chunk.length > 0; turn++) {
+    const next = read(turn);
     // Awaited below, unless the reader stops first.
     next.catch(() => {});
     yield chunk;

@@ -18,9 +18,8 @@ export interface Scanner {
 
 export interface Encoded {
   readonly all: RowGroup;
-  /** The numbers of the rows that were not cleared, unless they are too many to copy. */
-  readonly doubts?: readonly number[];
-  readonly copy?: RowGroup;
+  /** Row groups that hold every row that was not cleared: none, a copy of those rows, or `all` itself. */
+  readonly doubtful: readonly RowGroup[];
 }
 
 /** So many are copied however small the group, so that a few last rows do not decide for their whole part. */
@@ -33,17 +32,21 @@ export async function* encodedGroups(
   sifter?: Sifter,
 ): AsyncGenerator<Encoded, undefined> {
   const { block, spool } = scanner;
-  const writers = [new ByteWriter(), new ByteWriter()];
+  let [writer, spare] = [new ByteWriter(), new ByteWriter()];
   for (;;) {
     const { start } = block;
     spool.open();
     scanner.scan();
     const group = spool.take();
-    // Only a full group leaves whole records in the block.
-    const more = spool.full;
     const groups = Math.max(size, block.end) / (block.start - start);
-    if (group) yield sifted(group, writers.reverse()[0] as ByteWriter, groups * group.rows, sifter);
-    if (more) continue;
+    const encoded = group && sifted(group, writer, groups * group.rows, sifter);
+    heap.reset();
+    if (encoded) {
+      yield encoded;
+      [writer, spare] = [spare, writer];
+    }
+    // Only a full group leaves whole records in the block.
+    if (spool.full) continue;
     if (block.final) return;
     if (block.garbled) throw scanner.garbled();
     await block.refill();
@@ -51,16 +54,18 @@ export async function* encodedGroups(
 }
 
 function sifted(group: Group, writer: ByteWriter, expected: number, sifter?: Sifter): Encoded {
-  const { values, ...all } = encode(group, writer);
-  if (!sifter) return { all };
   const doubtful = heap.zeros(group.rows);
-  sifter(values, group.rows, doubtful, expected);
+  const all = heap.briefly(() => {
+    const { values, ...encoded } = encode(group, writer);
+    sifter?.(values, group.rows, doubtful, expected);
+    return encoded;
+  });
+  if (!sifter) return { all, doubtful: [all] };
   const marks = heap.bytes(doubtful, group.rows);
   for (const row of group.malformed) marks[row] = 1;
   const chosen: number[] = [];
   for (let row = marks.indexOf(1); row >= 0; row = marks.indexOf(1, row + 1)) {
-    if (chosen.push(row) > Math.max(FEW_ROWS, MOST_DOUBTFUL * group.rows)) return { all };
+    if (chosen.push(row) > Math.max(FEW_ROWS, MOST_DOUBTFUL * group.rows)) return { all, doubtful: [all] };
   }
-  const copy = chosen.length > 0 ? encode(group, new ByteWriter(), chosen) : undefined;
-  return { all, copy, doubts: chosen.map((row) => group.first + row) };
+  return { all, doubtful: chosen.length > 0 ? [encode(group, new ByteWriter(), chosen)] : [] };
 }

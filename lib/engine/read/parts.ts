@@ -67,11 +67,14 @@ async function writePart(
       next = file.bytes < partBytes ? (await rest.next()).value : undefined;
     }
   });
-  if (groups.some(({ doubts }) => !doubts)) return part;
-  const copies = groups.flatMap(({ copy }) => copy ?? []);
-  if (copies.length === 0) return { ...part, doubtful: null };
+  if (groups.some(({ all, doubtful }) => doubtful.includes(all))) return part;
+  const copies = groups.flatMap(({ doubtful }) => doubtful);
+  if (copies.length === 0) return { ...part, doubtful: [] };
   const copied = await PartFile.write(`${stem}-doubtful.parquet`, names, async (file) => {
     for (const copy of copies) file.add(copy);
   });
-  return { ...part, doubtful: { ...copied, numbers: Int32Array.from(groups.flatMap(({ doubts = [] }) => doubts)) } };
+  return {
+    ...part,
+    doubtful: [{ ...copied, numbers: Int32Array.from(copies.flatMap(({ numbers = [] }) => numbers)) }],
+  };
 }

@@ -12,6 +12,8 @@ const roomForLengths = (rows: number): number => 5 * (rows + 1024);
 
 export interface RowGroup {
   readonly rows: number;
+  /** Of its rows in the file, where they were chosen. */
+  readonly numbers?: readonly number[];
   /** One page for each column, `row` first. */
   readonly bytes: Uint8Array;
   readonly sizes: readonly number[];
@@ -53,7 +55,7 @@ export function encode(group: Group, writer: ByteWriter, chosen?: readonly numbe
     const headEnd = kernel.encodeLengths(spans, rows, lengths, head);
     addPage(DELTA_LENGTH_BYTE_ARRAY, heap.bytes(head, headEnd - head), ...(pieces[column] ?? []));
   }
-  return { rows, bytes: writer.getBytes(), sizes, values };
+  return { rows, numbers: chosen?.map((row) => group.first + row), bytes: writer.getBytes(), sizes, values };
 }
 
 function number(inGroup: Int32Array, inFile: Int32Array, first: number, chosen?: readonly number[]): void {

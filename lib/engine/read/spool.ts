@@ -101,7 +101,8 @@ export class Spool {
     if (rows === 0) return undefined;
     const { byteOffset } = this.spans;
     const cells = Array.from({ length: width }, (_, at) => ({ cells: byteOffset + SPAN_BYTES * at, stride: width }));
-    const bytes = notes.reduce((sum, { length }) => sum + length, block.end);
+    // All else is some of the block's own bytes.
+    const bytes = block.end + this.problem.length;
     const malformed = this.raw.rows;
     const columns = [...cells, ...notes.map((column) => ({ cells: column.take(rows), stride: 1 }))];
     return { first: this.total - rows + 1, rows, columns, bytes, malformed };

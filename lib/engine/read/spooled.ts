@@ -34,8 +34,8 @@ export interface Spooled {
 export interface Part {
   readonly path: string;
   readonly rows: number;
-  /** Of a sifted part whose rows are mostly cleared: a copy of the others, or null if there are none. */
-  readonly doubtful?: (Part & { readonly numbers: Int32Array }) | null;
+  /** Where most of its rows were cleared: a copy of the others, if there are any. Unset: any row may be doubtful. */
+  readonly doubtful?: readonly (Part & { readonly numbers: Int32Array })[];
 }
 
 export const rowsIn = (parts: readonly Part[]): number => parts.reduce((sum, { rows }) => sum + rows, 0);

@@ -22,14 +22,15 @@ export async function suspects(trial: Trial, keys: readonly Key[]): Promise<Keys
   if (open.length === 0) return undefined;
   const fields = [...new Set(open.flatMap(([, key]) => key))];
   const values = fields.map((field, index) => `${trial.rows.value(field)} AS k${index}`);
-  const owned = fields.map((field, index) => {
-    const owners = open.flatMap(([nth, key]) => (key.includes(field) ? nth : []));
-    return `${when(`list_contains([${owners.join(', ')}], nth)`, `k${index}`)} AS k${index}`;
+  // Whatever their types, keys have the same sort key just when they are equal. A short one is a number.
+  const spelled = open.map(([nth, key]) => {
+    const sorted = key.map((field) => `k${fields.indexOf(field)}, 'ASC NULLS LAST'`);
+    return `WHEN ${nth} THEN create_sort_key(${sorted.join(', ')})::VARCHAR`;
   });
   const hashed = `SELECT row, ${values.join(', ')}, ${hashesOf(open, trial)} FROM ${trial.parsed({ fields })} WHERE raw IS NULL`;
   return {
-    columns: ['nth', ...fields.map((_, index) => `k${index}`)],
-    from: `(SELECT row, nth, ${owned.join(', ')} FROM (${hashed}) SEMI JOIN _repeated USING (nth, hashed))`,
+    columns: ['nth', 'spelled'],
+    from: `(SELECT row, nth, CASE nth ${spelled.join(' ')} END AS spelled FROM (${hashed}) SEMI JOIN _repeated USING (nth, hashed))`,
   };
 }
 
@@ -56,13 +57,15 @@ async function listHashes(trial: Trial, keys: readonly Key[]): Promise<Numbered[
   const open = [...keys.entries()].filter(([, key]) => !watched(key) || sieve?.doubts(key));
   if (open.length === 0) return [];
 
-  const met = (narrowed: boolean, parts: readonly Part[], times: number): Sql[] => {
-    const some = open.filter(([, key]) => (watched(key) && mostlyCleared) === narrowed);
+  const seen = (some: readonly Numbered[], parts: readonly Part[], times: number): Sql[] => {
     if (some.length === 0) return [];
     const from = `(SELECT ${hashesOf(some, trial)} FROM ${trial.parsed({ fields: some.flatMap(([, key]) => key) }, parts)})`;
     return [`SELECT nth, hashed FROM ${from} GROUP BY nth, hashed HAVING count(hashed) >= ${times}`];
   };
-  const queries = [...met(true, trial.doubtful, 1), ...met(false, trial.parts, 2)];
+  // Of two rows that share a watched key, one at least is doubtful. Any other key must be seen twice among all rows.
+  const narrowed = open.filter(([, key]) => mostlyCleared && watched(key));
+  const others = open.filter((key) => !narrowed.includes(key));
+  const queries = [...seen(narrowed, trial.doubtful, 1), ...seen(others, trial.parts, 2)];
   const found = await trial.db.rows<[number]>(
     `CREATE OR REPLACE TABLE _repeated AS ${queries.join(' UNION ALL ')}; SELECT DISTINCT nth FROM _repeated`,
   );

@@ -96,8 +96,14 @@ function comparable(value: Sql, type: FieldType): [Sql, (text: Literal) => Sql] 
 
 function among(value: Sql, type: FieldType, values: readonly Literal[]): Sql {
   const [left, spell] = comparable(value, type);
-  // DuckDB turns a long IN into a join, which it cannot do inside a lambda or a CASE.
-  return isName(value) && values.length > 16
+  const long = values.length > 16;
+  // A cast to an enum is a lookup. An enum's names are bare literals, so they cannot hold a NUL.
+  if (long && spell === literal && !values.some((text) => text.includes('\0'))) {
+    const names = [...new Set(values)].map(literal).join(', ');
+    return when(`${value} IS NOT NULL`, `TRY_CAST(${left} AS ENUM(${names})) IS NOT NULL`);
+  }
+  // DuckDB turns a long IN into a join, which takes memory, and which it cannot do inside a lambda or a CASE.
+  return long && isName(value)
     ? `(${left} IN (${values.map(spell).join(', ')}))`
     : `list_contains([${values.map(spell).join(', ')}], ${left})`;
 }

@@ -10,7 +10,7 @@ const MATCHED = 1;
 
 /** Text that would need a further state is missed. So is text whose state took more work than this to reach. */
 const MAX_STATES = 256;
-const MAX_MOVES = 300_000;
+const MAX_MOVES = 100_000;
 
 /** A state is the set of places that the text so far can lead to. */
 export function automatonOf(source: string): Automaton | undefined {
@@ -28,10 +28,12 @@ export function automatonOf(source: string): Automaton | undefined {
   let moves = 0;
   for (const [state, places] of states.entries()) {
     moves += places.reduce((sum, { takes = [] }) => sum + takes.length, 0);
-    if (moves > MAX_MOVES) break;
     for (const bytes of bytesAlike(places)) {
+      if (moves > MAX_MOVES) return steps;
       const moved = places.flatMap(({ takes, next }) => (takes?.includes(bytes[0] as number) ? next : []));
-      const after = 256 * stateOf(reachable(moved));
+      const reached = reachable(moved);
+      moves += places.length + reached.length;
+      const after = 256 * stateOf(reached);
       for (const byte of bytes) steps[256 * state + byte] = after;
     }
     if (reachable(places, 'end').some(({ next }) => next.length === 0)) steps[256 * state + END] = MATCHED;

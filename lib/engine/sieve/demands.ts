@@ -7,7 +7,7 @@ import { filled, matching, notWord, numeric, type Screen, sized } from './screen
 
 type Bound = Pick<Extract<ValueTest, { kind: 'bound' }>, 'comparison' | 'limit'>;
 
-/** A double tells apart all decimals of this many digits. */
+/** A double tells apart all decimals of this many digits. kernel/screens.ts counts on it too. */
 const EXACT_DIGITS = 15;
 /** Far more than a double's relative error. */
 const MARGIN = 1e-12;

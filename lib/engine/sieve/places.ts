@@ -16,9 +16,19 @@ export interface Place {
 
 /** The first place. Undefined for a pattern that is too large, or has `\b`. */
 export function placesOf(source: string): Place | undefined {
-  let [count, usable] = [0, true];
+  try {
+    return build(parsePattern(source));
+  } catch (error) {
+    // Also what a pattern of a thousand groups within one another throws.
+    if (error instanceof RangeError) return undefined;
+    throw error;
+  }
+}
+
+function build({ alternatives }: AST.Pattern): Place {
+  let count = 0;
   const add = (next: Place[], { takes, at }: Pick<Place, 'takes' | 'at'> = {}): Place => {
-    usable &&= count < MAX_PLACES;
+    if (count === MAX_PLACES) throw new RangeError('too many places');
     return { id: count++, takes, at, next };
   };
   const repeated = (body: (again: Place) => Place, next: Place): Place => {
@@ -31,11 +41,10 @@ export function placesOf(source: string): Place | undefined {
   const sets = new Map<string, readonly number[]>();
 
   function before(node: AST.Element, next: Place): Place {
-    if (!usable) return next;
     switch (node.type) {
       case 'Character': {
         const character = String.fromCodePoint(node.value);
-        usable = character.isWellFormed();
+        if (!character.isWellFormed()) throw new RangeError('half a character');
         return [...Buffer.from(character)].reduceRight((rest, byte) => add([rest], { takes: [byte] }), next);
       }
       case 'CharacterSet':
@@ -50,8 +59,7 @@ export function placesOf(source: string): Place | undefined {
       default:
         if (node.type === 'Assertion' && (node.kind === 'start' || node.kind === 'end'))
           return add([next], { at: node.kind });
-        usable = false;
-        return next;
+        throw new RangeError(`no place for ${node.raw}`);
     }
   }
 
@@ -65,9 +73,7 @@ export function placesOf(source: string): Place | undefined {
 
   // A pattern may match anywhere in the text.
   const skipping = (next: Place): Place => repeated((again) => add([again], { takes: UTF8 }), next);
-  const { alternatives } = parsePattern(source);
   const first = either(alternatives, skipping(add([])));
-  if (!usable) return undefined;
   return alternatives.every(({ elements }) => elements[0]?.raw === '^') ? first : skipping(first);
 }
 

@@ -1,11 +1,11 @@
 /** Quick tests of a column's values. kernel/screens.ts says what each lets pass. */
-import { heap, kernel, type Screened } from '../kernel.ts';
+import { type ColumnAt, heap, kernel } from '../kernel.ts';
 import type { Automaton } from './automaton.ts';
 
 /** Marks the rows that it cannot vouch for, and gives 1 if there was one. */
-export type Screen = (...column: Screened) => number;
+export type Screen = (...column: ColumnAt) => number;
 
-export const filled: Screen = kernel.filled;
+export const filled: Screen = (...column) => kernel.filled(...column);
 
 export function matching(steps: Automaton): Screen {
   return (...column) => kernel.matching(...column, heap.copy(steps));
@@ -24,7 +24,7 @@ export function numeric({ point, places, least, most }: Record<'point' | 'places
   return (...column) => kernel.numeric(...column, point, places, least, most);
 }
 
-/** This and `unquoted` change the values that later screens see. */
+/** This and `unquoted` read values: they change what later screens see, and so come first. */
 export function asNull(text: string): Screen {
   const word = Buffer.from(text);
   return (values, rows) => {

@@ -54,12 +54,13 @@ export class Sieve {
   }
 
   readonly sift: Sifter = (columns, rows, doubtful, expected) => {
-    const valuesOf = (field: Field): Address => columns[this.#fields.get(field)?.position ?? -1] as Address;
+    const valuesOf = (field: Field): Address => columns[(this.#fields.get(field) as Screened).position] as Address;
     for (const [field, { screens }] of this.#fields) {
       for (const screen of screens) {
         if (heap.briefly(() => screen(valuesOf(field), rows, doubtful))) this.#doubted.add(field);
       }
     }
+    // SQL then looks for repeats among all rows.
     if (this.#repeats?.full) this.#keys = [];
     for (const [nth, key] of this.#keys.entries()) {
       this.#repeats ??= new Repeats(expected * this.#keys.length, this.#memoryBytes);
