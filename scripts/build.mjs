@@ -45,8 +45,8 @@ const bundles = [
     splitting: true,
     chunkNames: 'chunks/[name]-[hash]',
     // DuckDB's JavaScript is bundled: as some hundred files it takes longer to load than the engine itself.
-    // The SQL parser finds its WebAssembly beside its own files.
-    external: ['@duckdb/node-bindings', '@guanmingchiu/sqlparser-ts', '@aws-sdk/*'],
+    // The SQL parser finds its WebAssembly beside its own files. Few contracts need ajv, and all would parse it.
+    external: ['@duckdb/node-bindings', '@guanmingchiu/sqlparser-ts', 'ajv', 'ajv-formats', '@aws-sdk/*'],
   },
   { entryPoints: ['bin/app*.ts', 'lib/construct/index*.ts'], packages: 'external' },
   { entryPoints: ['lib/index.ts', 'lib/validator/index.ts'], packages: 'external' },

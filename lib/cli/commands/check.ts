@@ -17,7 +17,6 @@ import { withProgress } from '../progress.ts';
 import { requireReadable } from '../readable.ts';
 import { importedContract } from '../schemas.ts';
 import { scratchFolder } from '../scratch.ts';
-import { summary } from '../summary.ts';
 import { counted, print, printJson } from '../terminal.ts';
 
 interface Options extends EngineOptions, RunFiles {
@@ -122,8 +121,9 @@ async function checkAll(contractFile: string, files: string[], options: Options,
     }
     results.files.push({ file, ...admitted });
     if (admitted.receipt.verdict !== 'accepted') exitWith(CONTRACT_BROKEN);
+    // Measuring the width of text takes Unicode tables that are slow to load.
     if (options.json) printJson(admitted.receipt);
-    else print([...(index > 0 ? [''] : []), ...summary(file, admitted, lake)]);
+    else print([...(index > 0 ? [''] : []), ...(await import('../summary.ts')).summary(file, admitted, lake)]);
   }
 }
 
