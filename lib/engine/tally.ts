@@ -63,8 +63,9 @@ async function shownValues(
     ),
   );
   const fields = wanted.flatMap(({ test }) => test.reads ?? []);
+  const held = trial.table.from(partsHolding(rows, trial.parts), rows);
   const found = await trial.db.rows<[number, ...Texts[]]>(
-    `SELECT row, ${columns.join(', ')} FROM ${trial.parsed({ fields }, partsHolding(rows, trial.parts))} WHERE row IN (${rows.join(', ')})`,
+    `SELECT row, ${columns.join(', ')} FROM ${trial.rows.parsed(held, { fields })} WHERE row IN (${rows.join(', ')})`,
   );
   const byRow = new Map(found.map(([row, ...values]) => [row, values]));
   const position = new Map(wanted.map(({ number }, index) => [number, index]));

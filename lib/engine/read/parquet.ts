@@ -53,8 +53,11 @@ export async function parquetTable(
     ...typedColumns(dataset, { name: input.name, names }, typed),
     format: input.format,
     parts: rows > 0 ? [{ path: input.path, rows }] : [],
-    from: () =>
-      `(SELECT (file_row_number + 1)::INTEGER AS row, NULL::VARCHAR AS raw, NULL::VARCHAR AS problem, ${cells} FROM ${file} AS source(${cells}))`,
+    from(_, only) {
+      // By its own row number, DuckDB can pass over whole row groups.
+      const chosen = only ? `WHERE file_row_number IN (${only.map((row) => row - 1).join(', ')})` : '';
+      return `(SELECT (file_row_number + 1)::INTEGER AS row, NULL::VARCHAR AS raw, NULL::VARCHAR AS problem, ${cells} FROM ${file} AS source(${cells}) ${chosen})`;
+    },
   };
 }
 

@@ -11,8 +11,11 @@ export interface Table {
   readonly columns: readonly Column[];
   /** In file order. A part can be checked while the next is being read. */
   readonly parts: AsyncIterable<Part> | Iterable<Part>;
-  /** A relation with `row`, `raw` and `problem` (see `Spooled`), and whatever the SQL in this table refers to. */
-  readonly from: (parts: readonly Part[]) => Sql;
+  /**
+   * A relation with `row`, `raw` and `problem` (see `Spooled`), and whatever the SQL in this table refers to. Given
+   * `only`, it may leave out all other rows.
+   */
+  readonly from: (parts: readonly Part[], only?: readonly number[]) => Sql;
   /** Where `from` gives the cells as they were spooled: see `Spooled`. */
   readonly sift?: Spooled['sift'];
   /** The row's number in the file that it first came in, where that is not `row`. */

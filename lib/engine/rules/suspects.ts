@@ -28,9 +28,11 @@ export async function suspects(trial: Trial, keys: readonly Key[]): Promise<Keys
     return `WHEN ${nth} THEN create_sort_key(${sorted.join(', ')})::VARCHAR`;
   });
   const hashed = `SELECT row, ${values.join(', ')}, ${hashesOf(open, trial)} FROM ${trial.parsed({ fields })} WHERE raw IS NULL`;
+  // Not a semi join, whose sides DuckDB may swap, to hold every row and all of its keys in memory.
+  const listed = 'coalesce(hash(nth, hashed) IN (SELECT hash(nth, hashed) FROM _repeated), false)';
   return {
     columns: ['nth', 'spelled'],
-    from: `(SELECT row, nth, CASE nth ${spelled.join(' ')} END AS spelled FROM (${hashed}) SEMI JOIN _repeated USING (nth, hashed))`,
+    from: `(SELECT row, nth, CASE nth ${spelled.join(' ')} END AS spelled FROM (${hashed}) WHERE ${listed})`,
   };
 }
 
