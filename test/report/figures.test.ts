@@ -8,6 +8,7 @@ import { runMonitor } from '../../lib/monitor/monitor.ts';
 import { stateKey } from '../../lib/monitor/state.ts';
 import { replayBatch } from '../../lib/recovery/replay.ts';
 import { retract } from '../../lib/recovery/retract.ts';
+import { lakePage } from '../../lib/report/html/lake-page.ts';
 import { standingOf } from '../../lib/report/html/standing.ts';
 import { daily, mostBroken, responses, violationsByWeek } from '../../lib/report/lake/figures.ts';
 import { surveyLake } from '../../lib/report/lake/survey.ts';
@@ -202,6 +203,9 @@ describe('through the real gate, on 15 January', () => {
       ]),
     );
     expect(withoutContract(unknown)).toBe(3);
+    const survey = await surveyLake(lake, at(16));
+    expect(lakePage(survey)).toContain('rowgate backfill --landing DIR --lake ');
+    expect(lakePage({ ...survey, store: { locate: () => 's3://lake/' } })).toContain('backfill --lake s3://lake<');
   });
 });
 

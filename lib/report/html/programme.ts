@@ -89,6 +89,8 @@ function strays({ unknown, store }: Survey): Markup {
     minuteOf(lastSeen),
   ];
   const { strays: all, unread } = unknown;
+  // Only a deploy records where files land.
+  const landing = store.pathOf ? ['--landing', 'DIR'] : [];
   const columns = ['Dataset', ['Contract', 'short'], ['Files', 'number'], ['Last seen', 'short']] as const;
   return markup`<section><h2>Datasets seen with no contract</h2>
     ${
@@ -97,7 +99,7 @@ function strays({ unknown, store }: Survey): Markup {
         : [
             table('Datasets seen with no contract', columns, all.slice(0, STRAYS_SHOWN).map(row)),
             all.length > STRAYS_SHOWN && note(`${count(all.length - STRAYS_SHOWN)} more are not listed.`),
-            note(['Once a contract is published, ', command(store, 'backfill'), ' takes its files in.']),
+            note(['Once a contract is published, ', command(store, 'backfill', ...landing), ' takes its files in.']),
           ]
     }
     ${unread > 0 && note(`${counted(unread, 'more notice')} of such files went unread, so these counts are too low.`)}</section>`;

@@ -9,7 +9,7 @@ import { forgiving } from './forgiving.ts';
 import { readUnknown, type Unknown } from './unknown.ts';
 
 export interface Survey {
-  readonly store: Pick<Store, 'locate'>;
+  readonly store: Pick<Store, 'locate' | 'pathOf'>;
   readonly now: number;
   readonly datasets: readonly DatasetReport[];
   readonly unknown: Unknown;
