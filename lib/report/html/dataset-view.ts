@@ -148,8 +148,9 @@ function rules(health: Health, now: number): Markup {
     ['Rows', 'number'],
     ['Last broken', 'short'],
   ] as const;
+  const order = note('Errors come first, and then the rules that the most batches broke. A replay takes none away.');
   return markup`<section><h2>Most broken rules</h2>
-    ${rows.length > 0 ? table('Most broken rules', columns, rows) : note('No broken rule is on record.')}</section>`;
+    ${rows.length > 0 ? [table('Most broken rules', columns, rows), order] : note('No broken rule is on record.')}</section>`;
 }
 
 function batches(name: string, health: Health, { store }: Survey): Markup {
