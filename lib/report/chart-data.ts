@@ -4,6 +4,8 @@ export interface DailyData {
   readonly firstDay: string;
   readonly arrived: readonly number[];
   readonly invalid: readonly number[];
+  /** Rows that were held back until a replay. They are not among the invalid. */
+  readonly freed: readonly number[];
   readonly curated: readonly number[];
   readonly rejectedFiles: readonly number[];
   /** The SLOs, as rows a day and as a percentage. */

@@ -30,6 +30,8 @@ export interface Day {
   batches: { accepted: number; partial: number; rejected: number };
   /** Curated rows that were withdrawn, once they are no longer in `withdrawals`. */
   withdrawn: number;
+  /** Of its curated rows, those that a replay let in. */
+  freed?: number;
 }
 
 export interface Column {
@@ -74,7 +76,8 @@ export function addReceipt(tally: Tally, receipt: Receipt): void {
   const received = Math.min(rows.total, declaredRows) - Math.min(rows.total - total, declaredRows);
   const counts: Counts = [total, rows.curated, replay ? 0 : declaredRows, received];
   const day = addCounts(tally, at, counts);
-  if (!replay) day.batches[verdict]++;
+  if (replay) day.freed = (day.freed ?? 0) + rows.curated;
+  else day.batches[verdict]++;
   // A rejected file that a replay lets in was delivered after all. Rows that one frees are no batch of their own.
   if (verdict !== 'rejected') addDelivery(tally, at, receipt, replay?.scope !== 'rows');
 }

@@ -147,6 +147,8 @@ describe('through the real gate, on 15 January', () => {
 
     const { weeks, rules, batches, health } = await figures(lake, at(18));
     expect(await firstDay(lake, at(18))).toEqual([3, 3, 0]);
+    expect((await figures(lake, at(18))).days.freed).toEqual([2, 0, 0, 0]);
+    expect(lakePage(await surveyLake(lake, at(18)))).toContain('did not reach curated; replays freed 2 more');
     expect(weeks).toMatchObject([{ partial: 1, rejected: 0 }]);
     expect(rules).toMatchObject([{ rule: 'minimum', batches: 1, rows: 2 }]);
     expect(batches).toMatchObject({ incidents: 1, open: 0, recover: { median: at(17) - at(15, 6, 1) } });

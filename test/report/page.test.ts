@@ -156,7 +156,7 @@ describe.skipIf(skipped)('in Chromium', () => {
     const days = await rowsOf(page, 'Rows by day');
     expect([days.length, days[1], days.at(-1).at(-1)]).toEqual([
       21,
-      ['2026-01-20', '100', '81', '19%', '0', ''],
+      ['2026-01-20', '100', '81', '19%', '0', '0', ''],
       '1.0.0',
     ]);
     await press('Tab', 'Enter');

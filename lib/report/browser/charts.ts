@@ -9,7 +9,7 @@ import {
   Tooltip,
 } from 'chart.js';
 import type { DailyData, Week } from '../chart-data.ts';
-import { changesOn, datesOf, grouped, invalidShares, percent } from './days.ts';
+import { changesOn, datesOf, grouped, percent, sharesOf } from './days.ts';
 import { band, color, contractChanges, rejections } from './marks.ts';
 
 Chart.register(BarController, BarElement, CategoryScale, LinearScale, Tooltip);
@@ -94,11 +94,13 @@ function volume(data: DailyData): Config {
 
 function invalid(data: DailyData): Config {
   const { maxInvalid } = data;
-  const shares = invalidShares(data);
+  const shares = sharesOf('invalid', data);
   const backgroundColor = shares.map((share) => color((share ?? 0) > (maxInvalid ?? 100) ? 'bad' : 'main'));
+  const freed = { label: 'Freed by replay', data: sharesOf('freed', data), backgroundColor: color('amber') };
+  const datasets = [{ label: 'Invalid', data: shares, backgroundColor }, ...(data.freed.some(Boolean) ? [freed] : [])];
   return {
     type: 'bar',
-    data: { labels: datesOf(data).map(labelOf), datasets: [{ label: 'Invalid', data: shares, backgroundColor }] },
+    data: { labels: datesOf(data).map(labelOf), datasets },
     options: options({
       reach: Math.min(100, 1.2 * (maxInvalid ?? 0) || 1),
       inPercent: true,

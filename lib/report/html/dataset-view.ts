@@ -97,9 +97,10 @@ function slos({ status, breaches }: Health, { store, now }: Survey): Markup {
 
 function charts(data: DailyData): Markup {
   const { minRows, maxRows, maxInvalid } = data;
-  const [arrived = 0, invalid = 0, curated = 0, rejected = 0] = [
+  const [arrived = 0, invalid = 0, freed = 0, curated = 0, rejected = 0] = [
     data.arrived,
     data.invalid,
+    data.freed,
     data.curated,
     data.rejectedFiles,
   ].map((days) => days.reduce((sum, amount) => sum + amount, 0));
@@ -119,9 +120,10 @@ function charts(data: DailyData): Markup {
     ${chart(
       'invalid',
       'Invalid share a day',
-      `${share(invalid, arrived || 1)} of rows in ${span} did not reach curated`,
+      `${share(invalid, arrived || 1)} of rows in ${span} did not reach curated${freed > 0 ? `; replays freed ${count(freed)} more` : ''}`,
       [
         ...(maxInvalid === undefined ? [] : [['band', `SLO: at most ${maxInvalid}%`] as const]),
+        ...(freed > 0 ? [['warn', 'Freed by replay'] as const] : []),
         ...(rejected > 0 ? [['cross', 'Rejected batch'] as const] : []),
         ...changes,
       ],

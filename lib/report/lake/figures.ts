@@ -41,6 +41,7 @@ export function daily(health: Health, now: number): DailyData {
     firstDay: dateOf(first),
     arrived: rows.map(([total]) => total),
     invalid: rows.map(([total, curated]) => Math.max(0, total - curated)),
+    freed: days.map((day) => tally.days[dateOf(day)]?.freed ?? 0),
     curated: days.map((day) => curatedIn(tally, day, DAY)),
     rejectedFiles: days.map((day) => tally.days[dateOf(day)]?.batches.rejected ?? 0),
     minRows: tightest(Math.max, minima),
