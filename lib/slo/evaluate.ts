@@ -171,8 +171,15 @@ function lastDay({ tally, now }: Moment): Counts {
 
 /** One division, so that a share that is exactly its target equals it. */
 const share = (part: number, whole: number): number | null => (whole > 0 ? (100 * part) / whole : null);
-const outOf = (part: number, whole: number): string =>
-  `${count(part)} of ${count(whole)} (${Number(((100 * part) / whole).toPrecision(6))}%) in the last day`;
+
+/** To three digits, or as many more as keep it on its side of the target and of 100%. */
+function outOf(part: number, whole: number, target: number): string {
+  const exact = (100 * part) / whole;
+  const shown = [3, 4, 5, 6, 9, 12]
+    .map((digits) => Number(exact.toPrecision(digits)))
+    .find((rounded) => [target, 100].every((limit) => Math.sign(rounded - limit) === Math.sign(exact - limit)));
+  return `${count(part)} of ${count(whole)} (${shown ?? exact}%) in the last day`;
+}
 
 function errorRate(target: number, [total, curated]: Counts): Finding {
   const failed = Math.max(0, total - curated);
@@ -183,7 +190,7 @@ function errorRate(target: number, [total, curated]: Counts): Finding {
     target,
     unit: 'percent',
     expected: `at most ${target}% of rows not curated`,
-    seen: observed === null ? 'no rows in the last day' : outOf(failed, total),
+    seen: observed === null ? 'no rows in the last day' : outOf(failed, total, target),
   };
 }
 
@@ -195,6 +202,6 @@ function completeness(target: number, [, , declared, received]: Counts): Finding
     target,
     unit: 'percent',
     expected: `at least ${target}% of declared rows`,
-    seen: observed === null ? 'no row-count declared in the last day' : outOf(received, declared),
+    seen: observed === null ? 'no row-count declared in the last day' : outOf(received, declared, target),
   };
 }

@@ -132,6 +132,16 @@ test('errorRate looks back a day, and a replay mends it without adding rows', ()
   expect(at('01-01T07:00', bad, replay).observed).toBe(0.1);
 });
 
+test.each([
+  [11, 907, '1.21%'],
+  [20_001, 1_000_000, '2.0001%'],
+  [19_999, 1_000_000, '1.9999%'],
+  [99_999, 100_000, '99.999%'],
+])('%i of %i reads %s: short, but never rounded onto the target or 100', (failed, total, shown) => {
+  const at = watch({ property: 'errorRate', value: 2, unit: 'percent' });
+  expect(at('01-01T07:00', file('01-01T06:00', { total, curated: total - failed })).seen).toContain(`(${shown})`);
+});
+
 test('completeness lets no surplus hide a shortfall, and counts a declaration once', () => {
   const at = watch({ property: 'completeness', value: 99.9, unit: 'percent' });
   const declaring = (declaredRows, total, more = {}) => file('01-01T06:00', { declaredRows, total, ...more });

@@ -72,10 +72,7 @@ function slos({ status, breaches }: Health, { store, now }: Survey): Markup {
     name,
     [SLO_BADGES[state], openSince(name)],
     expected,
-    // A breach keeps its digits, since rounding could make it look met.
-    withDates(
-      state === 'ok' ? seen.replace(/[\d.]+(?=%\))/, (exact) => `${Number(Number(exact).toPrecision(4))}`) : seen,
-    ),
+    withDates(seen),
   ]);
   const ended = breaches.flatMap(({ name, since, until }) =>
     until && Date.parse(until) >= firstMoment(now)
