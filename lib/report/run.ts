@@ -22,9 +22,17 @@ export interface Checked extends Pick<Admitted, 'receipt' | 'examples'> {
 
 export function withoutClassified(run: Run): Run {
   const classified = run.terms ? classifiedIn(run.terms.dataset) : [];
-  const files = run.files.map((one) => ({ ...one, file: withoutPathCells(one.file, classified) }));
+  const files = run.files.map((one) => ({
+    ...one,
+    file: withoutPathCells(one.file, classified),
+    examples: classified.length > 0 ? one.examples.map(withoutSwallowedRows) : one.examples,
+  }));
   return { ...run, files, fault: run.fault && withoutPathCells(run.fault, classified) };
 }
+
+/** Two stray quotes make one cell of all that lies between them, other columns included. */
+const withoutSwallowedRows = (example: Example): Example =>
+  /[\r\n]/.test(example.value ?? '') ? { ...example, value: undefined } : example;
 
 export const examplesFor = ({ rule, column }: Finding, { examples }: Checked): Example[] =>
   examples.filter((example) => example.rule === rule && example.column === column).slice(0, EXAMPLES);

@@ -35,6 +35,16 @@ function parsed(xml) {
 const results = ({ children }) => Object.fromEntries(children.map((one) => [one.name, one.children[0].tag]));
 
 describe('rowgate check', () => {
+  test('a cell that stray quotes stretched over classified ones is no example', async () => {
+    const rows = 'id,__proto__,email,pin\n"1,1,SECRET@example.com,7654321\n2",1,b@example.com,7654322\n';
+    const folder = folderWith({ 'c.yaml': contractText(), 'a.csv': rows });
+    await rowgate(folder, ['check', 'c.yaml', 'a.csv', '--junit', 'r.xml', '--html', 'r.html']);
+    for (const file of ['r.xml', 'r.html']) {
+      expect(read(folder, file)).toMatch(/id must be a whole number.*row 1/is);
+      expect(read(folder, file)).not.toMatch(CLASSIFIED);
+    }
+  });
+
   test('--junit has a suite for each file, whatever its verdict, with text as text and no classified cell', async () => {
     const folder = folderWith({ 'c.yaml': contractText(), ...files });
     const args = ['check', 'c.yaml', ...Object.keys(files), 'clean.csv', '--json'];
