@@ -164,6 +164,14 @@ describe.skipIf(skipped)('in Chromium', () => {
     expect(await focused(page)).toBe('orders');
   });
 
+  test("the browser's Back also returns the keyboard to the dataset's row", async () => {
+    const { page } = await open('report.html');
+    await page.getByRole('link', { name: 'orders', exact: true }).press('Enter');
+    await page.locator('article:target summary:visible').waitFor();
+    await page.goBack();
+    await expect.poll(() => focused(page), { timeout: 10_000 }).toBe('orders');
+  });
+
   test('the charts have bars and the SLO band, and follow a change to dark', async () => {
     const { page } = await open('report.html#dataset-orders');
     const areDrawn = async () => {

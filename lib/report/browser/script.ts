@@ -32,9 +32,16 @@ function offerFilter(input: HTMLInputElement, status: Element): void {
   });
 }
 
+/** The browser's Back would leave the keyboard at the top of the page. */
+function returnToRow({ oldURL }: HashChangeEvent): void {
+  if (document.querySelector('article:target')) return;
+  document.getElementById(`to-${new URL(oldURL).hash.slice(1)}`)?.focus({ preventScroll: true });
+}
+
 const [filter, matches] = [document.querySelector<HTMLInputElement>('#filter'), document.querySelector('#matches')];
 if (filter && matches) offerFilter(filter, matches);
 // The address has chosen its target by the time that the page has loaded.
 addEventListener('load', drawView);
 addEventListener('hashchange', drawView);
+addEventListener('hashchange', returnToRow);
 matchMedia('(prefers-color-scheme: dark)').addEventListener('change', drawView);
