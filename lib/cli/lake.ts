@@ -9,6 +9,9 @@ import { explain } from './exit.ts';
 /** For a command that may start a lake. `location` has been through `parseLake`. Only a bucket loads the AWS SDK. */
 export async function openLake(location: string): Promise<Store> {
   const bucket = /^s3:\/\/([^/]+)/.exec(location)?.[1];
+  if (!bucket && existsSync(location) && !statSync(location).isDirectory()) {
+    throw new Error(`${location} is no lake: it is a file; give a folder, or s3://BUCKET`);
+  }
   // The SDK's notice about its future releases says nothing about this one, and would precede every message.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const store = bucket ? (await import('../aws/s3-store.ts')).s3Store(bucket) : folderStore(location);
@@ -25,7 +28,6 @@ export async function existingLake(location: string): Promise<Store> {
 
 async function notALake(folder: string, lake: Store): Promise<string | undefined> {
   if (!existsSync(folder)) return 'there is no such folder';
-  if (!statSync(folder).isDirectory()) return 'it is a file';
   // An empty folder is a new lake, as an empty bucket is.
   if (readdirSync(folder).length === 0 || existsSync(join(folder, keys.ledger))) return undefined;
   return (await publishedDatasets(lake)).length > 0 ? undefined : 'it has no ledger and no published contract';

@@ -68,7 +68,7 @@ function parse<T extends Document>(store: Store, key: string, text: string): T {
   try {
     value = JSON.parse(text);
   } catch (cause) {
-    throw new Error(`${store.locate(key)} is damaged`, { cause });
+    throw new Error(`${store.locate(key)} is damaged; restore it from a backup or an earlier version`, { cause });
   }
   if (value?.format === 1) return value;
   throw new Error(`${store.locate(key)} is not in format 1, the one that this version of rowgate reads`);

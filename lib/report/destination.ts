@@ -5,7 +5,8 @@ import { text } from 'node:stream/consumers';
 
 /** Asked before the work begins. A flag that swallowed the next argument must not cost someone their data file. */
 export async function prepareDestination(file: string, flag: string): Promise<void> {
-  if (file === '' || /^[a-z][a-z\d]+:\/\//i.test(file)) throw new Error(`${flag} takes the path of a local file`);
+  // By `-` people mean standard output, and would get a file of that name.
+  if (/^-?$|^[a-z][a-z\d]+:\/\//i.test(file)) throw new Error(`${flag} takes the path of a local file`);
   const stats = statSync(file, { throwIfNoEntry: false });
   if (stats?.isDirectory() || file.endsWith('/')) throw new Error(`${file} is a folder; give ${flag} a file's name`);
   if (stats?.isFile() && !/^\s*(<|$)/.test(await text(createReadStream(file, { end: 63 })))) {

@@ -83,10 +83,12 @@ test.each([
   ['check folder a.csv', 'folder is a folder'],
   ['check c.yaml folder', 'folder is a folder'],
   ['check c.yaml /dev/null', 'not a regular file'],
-  ['check c.yaml a.csv --out a.csv', 'a.csv'],
+  ['check c.yaml a.csv --out a.csv', 'a.csv is no lake: it is a file; give a folder'],
+  ['check c.yaml a.csv --lake lake', 'give it as --out'],
   ['check c.yaml a.csv --out a.csv/lake', 'not a directory'],
   ['lint gone', 'gone: no such file or directory'],
   ['publish c.yaml', "'--lake <lake>' not specified"],
+  ['publish c.yaml --lake a.csv', 'a.csv is no lake: it is a file'],
   ['publish c.yaml --lake a.csv/lake', 'not a directory'],
 ])('rowgate %s cannot run, and says why in one line', async (commandLine, words) => {
   const run = await rowgate(folderWith(files), commandLine.split(' '));

@@ -100,6 +100,7 @@ describe('rowgate check', () => {
     ['--html .', 'is a folder'],
     ['--html r --junit ./r', 'a file each'],
     ['--junit s3://lake/r.xml', 'a local file'],
+    ['--junit -', 'a local file'],
     ['--html a.csv/r.html', 'not a directory'],
   ])('%s is refused before anything is written', async (flags, words) => {
     const folder = folderWith({ 'c.yaml': contract(), 'a.csv': 'id,amount\n1,2\n' });

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Variables } from '../../contract/variables.ts';
 import { maskKeyFor } from '../../engine/mask.ts';
 import type { Progress } from '../../engine/types.ts';
@@ -35,6 +35,7 @@ export function define(command: Command): void {
     .argument('<contract>', 'an ODCS contract, or a schema that import reads, such as JSON Schema or .avsc')
     .argument('<file...>', 'CSV, TSV, JSON, JSON Lines, Parquet or Arrow, also as .gz or .zst')
     .option('--out <lake>', 'a folder or s3://BUCKET; without it, nothing is written', parseLake)
+    .addOption(new Option('--lake <lake>').hideHelp().argParser(pointToOut))
     .addOption(jsonOption('receipt'))
     .option('--html <file>', 'also write the results as one page, to send to the producer')
     .option('--junit <file>', 'also write the results as JUnit XML, for a CI server')
@@ -54,6 +55,11 @@ export function define(command: Command): void {
       ),
     )
     .action(check);
+}
+
+/** Every other command takes its lake that way, so people type it here too. */
+function pointToOut(): never {
+  throw new Error('check has no --lake; to write the rows to a lake, give it as --out');
 }
 
 /** What has been found so far. */
