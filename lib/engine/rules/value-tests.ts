@@ -10,6 +10,8 @@ import { timeOfDay } from '../parse/times.ts';
 import { arrivedText, extraMembers, holdsMisfit, isMissing, typedValue } from '../parse/values.ts';
 import { anyOf, bind, each, isName, lambda, literal, literals, type Sql, trimmed, when } from '../sql.ts';
 
+const SHORT_LIST = 64;
+
 /**
  * True where the value breaks the test; false or null elsewhere. A batch rule sees a value that did not fit as null,
  * where a row rule leaves it to `type`.
@@ -96,16 +98,25 @@ function comparable(value: Sql, type: FieldType): [Sql, (text: Literal) => Sql] 
 
 function among(value: Sql, type: FieldType, values: readonly Literal[]): Sql {
   const [left, spell] = comparable(value, type);
-  const long = values.length > 16;
-  // A cast to an enum is a lookup. An enum's names are bare literals, so they cannot hold a NUL.
-  if (long && spell === literal && !values.some((text) => text.includes('\0'))) {
-    const names = [...new Set(values)].map(literal).join(', ');
-    return when(`${value} IS NOT NULL`, `TRY_CAST(${left} AS ENUM(${names})) IS NOT NULL`);
-  }
-  // DuckDB turns a long IN into a join, which takes memory, and which it cannot do inside a lambda or a CASE.
-  return long && isName(value)
-    ? `(${left} IN (${values.map(spell).join(', ')}))`
-    : `list_contains([${values.map(spell).join(', ')}], ${left})`;
+  const texts = spell === literal;
+  const ordered = texts ? values.map((text) => Buffer.from(text)).sort(Buffer.compare) : values;
+  const listed = [...new Set(ordered.map((one) => spell(one.toString())))];
+  // DuckDB makes a join of a long IN, which takes memory, and which it cannot do inside a lambda or a CASE.
+  if (!texts && listed.length > SHORT_LIST && isName(value)) return `(${left} IN (${listed.join(', ')}))`;
+  return bind(left, (name) => when(`${name} IS NOT NULL`, (texts ? bisect : walk)(name, listed)));
+}
+
+/** `list_contains` would become an IN. */
+function walk(value: Sql, listed: readonly Sql[]): Sql {
+  return `list_position([${listed.join(', ')}], ${value}) IS NOT NULL`;
+}
+
+/** Among texts in the order of their bytes. A cast to an ENUM would spell out the whole list at each miss. */
+function bisect(text: Sql, sorted: readonly Sql[]): Sql {
+  if (sorted.length <= SHORT_LIST) return walk(text, sorted);
+  const half = sorted.length >> 1;
+  const [below, above] = [sorted.slice(0, half), sorted.slice(half)].map((some) => bisect(text, some));
+  return `CASE WHEN ${text} < ${sorted[half]} THEN ${below} ELSE ${above} END`;
 }
 
 /** The number in units of the type's last digit. */
