@@ -6,7 +6,7 @@ import { MASK_NOTE, maskNote } from './mask-notes.ts';
 import { typedValue } from './parse/values.ts';
 import type { Curated } from './profile.ts';
 import type { Part } from './read/spooled.ts';
-import { FAILED, RowSet } from './row-set.ts';
+import { failedSet, RowSet } from './row-set.ts';
 import { MALFORMED } from './rules/probes.ts';
 import { blocks } from './rules/test.ts';
 import { each, literal, type Sql, when } from './sql.ts';
@@ -42,7 +42,7 @@ export async function writeCurated(
   const metadata = `{'rowgate.batch': ${batch}, 'rowgate.contract.version': ${literal(output.contractVersion)}${masks}}`;
   const group = await groupRows(trial);
   const entries = Math.min(DICTIONARY_ENTRIES, Math.floor(group / ROWS_AN_ENTRY));
-  const copy = `COPY (SELECT ${trial.rows.typedColumns(maskKey && maskedValue)}${lineage} FROM ${trial.parsed({ trusted: true })} ${anyFailed ? `WHERE NOT ${FAILED.has}` : ''})
+  const copy = `COPY (SELECT ${trial.rows.typedColumns(maskKey && maskedValue)}${lineage} FROM ${trial.parsed({ trusted: true })} ${anyFailed ? `WHERE NOT ${failedSet(trial).has(trial.parts)}` : ''})
      TO ${literal(path)} (FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT ${entries}, ROW_GROUP_SIZE ${group}, KV_METADATA ${metadata}, RETURN_STATS)`;
   const [written] = await withMaskKey(trial.db, maskKey, () => trial.db.rows<Written>(copy));
   const [, rows, , , columns] = written as Written;
@@ -76,18 +76,20 @@ export async function writeQuarantine(
   broken: readonly Broken[],
   maskKey?: KeyObject,
 ): Promise<void> {
+  const parts = await partsOfFailed(trial);
   const listed = broken
     .filter(({ test }) => blocks(test) && test !== MALFORMED)
-    .map((found) => ({ ...found, set: new RowSet(`failed${found.number}`) }));
-  const definitions = listed.map(({ set, number }) => set.define(`${FAILURES} WHERE test = ${number}`, trial.total));
-  const errors = `concat_ws(',', ${['NULL', ...listed.map((found) => when(found.set.has, errorsOf(found)))].join(', ')})`;
+    .map((found) => ({ ...found, set: new RowSet(`failed${found.number}`, trial.total) }));
+  const definitions = listed.map(({ set, number }) => set.define(`${FAILURES} WHERE test = ${number}`));
+  const errors = `concat_ws(',', ${['NULL', ...listed.map((found) => when(found.set.has(parts), errorsOf(found)))].join(', ')})`;
   const [values, raw] = maskKey ? [maskedJson(trial.rows.slots), REDACTED] : [trial.table.values, 'to_json(raw)'];
   const line = `CASE WHEN raw IS NULL
     THEN concat('{"row":', ${sourceRow(trial)}, ',"values":', ${values}, ',"errors":[', ${errors}, ']}')
     ELSE concat('{"row":', ${sourceRow(trial)}, ',"raw":', ${raw}, ',"errors":[{"rule":"malformed","message":', to_json('The record ' || problem || '.'), '}]}') END`;
   const fields = maskKey ? trial.dataset.fields : listed.flatMap(({ test }) => (test.names && test.reads) || []);
   // JSON holds no bare control character, so as CSV with such a separator and no quotes each line comes out as it is.
-  const copy = `COPY (SELECT ${line} FROM ${trial.parsed({ fields }, await partsOfFailed(trial))} WHERE ${FAILED.has})
+  // With no name, the line would be named by its text, which spells out each set of rows.
+  const copy = `COPY (SELECT ${line} AS line FROM ${trial.parsed({ fields }, parts)} WHERE ${failedSet(trial).has(parts)})
     TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01', COMPRESSION none)`;
   await withMaskKey(trial.db, maskKey, () => trial.db.run([...definitions, copy].join(';')));
 }
@@ -97,7 +99,7 @@ async function partsOfFailed(trial: Trial): Promise<readonly Part[]> {
   if (!trial.mostlyCleared) return trial.parts;
   const { doubtful } = trial;
   const [[all] = []] = await trial.db.rows<[boolean]>(
-    `SELECT count(*) = ${FAILED.size} FROM ${trial.table.from(doubtful)} WHERE ${FAILED.has}`,
+    `SELECT count(*) = ${failedSet(trial).size} FROM ${trial.table.from(doubtful)} WHERE ${failedSet(trial).has(doubtful)}`,
   );
   return all ? doubtful : trial.parts;
 }

@@ -1,36 +1,51 @@
+import { type Part, rowsIn } from './read/spooled.ts';
 import { blocks } from './rules/test.ts';
 import type { Sql } from './sql.ts';
 import type { Broken } from './tally.ts';
 import type { Trial } from './trial.ts';
 
+/** Planning a slice takes as long as running it on this many rows. */
+const ROWS_A_PLAN = 1 << 16;
+
 /** A set of rows as one bit each, which a scan can filter by in parallel and in order, as it could not by a join. */
 export class RowSet {
   readonly #variable: string;
+  readonly #bytes: number;
 
-  constructor(name: string) {
+  constructor(name: string, total: number) {
     this.#variable = name;
+    this.#bytes = (total >> 3) + 1;
   }
 
-  define(rows: Sql, total: number): Sql {
-    return `SET VARIABLE ${this.#variable} = (SELECT bitstring_agg(row, 0, ${total}) FROM ${rows})`;
+  define(rows: Sql): Sql {
+    return `SET VARIABLE ${this.#variable} = (SELECT bitstring_agg(row, 0, ${8 * this.#bytes - 1})::BLOB FROM ${rows})`;
   }
 
-  get has(): Sql {
-    return `get_bit(getvariable('${this.#variable}'), row) = 1`;
+  /**
+   * For a scan of these parts. DuckDB copies a constant for each chunk of rows, which would take time with the square of
+   * the rows. So a long scan uses the set in slices.
+   */
+  has(parts: readonly Part[]): Sql {
+    const bit = (from: number, to: number, slices: number): Sql => {
+      if (slices < 2) return `get_bit(getvariable('${this.#variable}')[${from + 1}:${to}]::BIT, row - ${8 * from})`;
+      const half = (from + to) >> 1;
+      return `CASE WHEN row < ${8 * half} THEN ${bit(from, half, slices / 2)} ELSE ${bit(half, to, slices / 2)} END`;
+    };
+    return `${bit(0, this.#bytes, Math.sqrt(rowsIn(parts) / ROWS_A_PLAN))} = 1`;
   }
 
   get size(): Sql {
-    return `bit_count(getvariable('${this.#variable}'))`;
+    return `bit_count(getvariable('${this.#variable}')::BIT)`;
   }
 }
 
-export const FAILED = new RowSet('failed');
+/** It is defined once `failedRows` has found any. */
+export const failedSet = ({ total }: Trial): RowSet => new RowSet('failed', total);
 
-/** Defines `FAILED`, if any row did, and returns its size. */
+/** How many rows failed. */
 export async function failedRows(trial: Trial, broken: readonly Broken[]): Promise<number> {
   if (!broken.some(({ test }) => blocks(test))) return 0;
-  const [[size] = []] = await trial.db.rows<[bigint]>(
-    `${FAILED.define(trial.failing(), trial.total)}; SELECT ${FAILED.size}`,
-  );
+  const failed = failedSet(trial);
+  const [[size] = []] = await trial.db.rows<[bigint]>(`${failed.define(trial.failing())}; SELECT ${failed.size}`);
   return Number(size);
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { literal } from '../../lib/engine/sql.ts';
 import { contractOf, csv, file, jsonl, judge, newFolder, parquet, query } from './harness.ts';
 
 const column = (logicalType, logicalTypeOptions, rest) => ({ name: 'x', logicalType, logicalTypeOptions, ...rest });
@@ -355,12 +356,47 @@ test('keys repeat by their value, and not by their bits or by where one column e
   expect(errors).toEqual({ 2: ['unique:x'], 6: ['unique:a,b'] });
 });
 
-test('a hundred long lists of valid values fit in memory, and tell letter case apart', async () => {
-  const validValues = [...Array.from({ length: 40 }, (_, at) => `a-longer-value-${at}`), "it's", "it's"];
+test.each([10, 40])('a hundred lists of %i valid values fit in memory, and tell letter case apart', async (length) => {
+  const validValues = [...Array.from({ length }, (_, at) => `a-longer-value-${at}`), "it's", "it's"];
   const quality = [{ metric: 'invalidValues', arguments: { validValues }, mustBe: 0 }];
   const names = Array.from({ length: 100 }, (_, at) => `c${at}`);
   const contract = contractOf(names.map((name) => ({ name, logicalType: 'string', quality })));
   const rows = ['A-longer-value-7', 'a-longer-value-7', "it's"].map((cell) => names.map(() => cell));
   const { errors } = await judge(contract, csv(names, ...rows));
+  expect(Object.entries(errors).map(([row, found]) => [row, found.length])).toEqual([['1', 100]]);
+});
+
+test('a long list of valid values is searched by bytes, which is not how JavaScript sorts', async () => {
+  const starts = ['a', 'B', '\uff21', '\u{1f600}', 'é', 'a\0'];
+  const listed = starts.flatMap((start) => Array.from({ length: 70 }, (_, at) => `${start}${2 * at}`));
+  const others = starts.flatMap((start) => Array.from({ length: 70 }, (_, at) => `${start}${2 * at + 1}`));
+  const contract = contractOf([column('string', undefined, { enum: listed.map((value) => ({ value })) })]);
+  // Parquet is not sifted, so SQL sees every value.
+  const values = [null, ...listed, ...others].map((text) => `(${text === null ? 'NULL' : literal(text)})`);
+  const { errors } = await judge(contract, parquet(`FROM (VALUES ${values}) AS rows (x)`));
+  expect(Object.keys(errors).map(Number)).toEqual(others.map((_, at) => listed.length + 2 + at));
+});
+
+test('each failed row of a large file is told from its neighbours, and has its own reasons', async () => {
+  const total = 1_100_001;
+  // The sets of rows are cut near each quarter.
+  const near = [1, 2, 3].flatMap((nth) => Array.from({ length: 25 }, (_, at) => nth * 275_000 - 12 + at));
+  const [low, high] = [0, 1].map((rest) => [1, ...near, total].filter((row) => row % 3 !== 0 && row % 2 === rest));
+  const x = `CASE WHEN n IN (${low}) THEN -1 WHEN n IN (${high}) THEN ${2 * total} ELSE n END`;
+  const source = parquet(`SELECT ${x} AS x FROM range(1, ${total + 1}) AS numbers (n)`);
+  const { errors, values } = await judge(contractOf([column('integer', { minimum: 0, maximum: total })]), source);
+  expect(errors).toEqual(
+    Object.fromEntries([...low.map((row) => [row, ['minimum:x']]), ...high.map((row) => [row, ['maximum:x']])]),
+  );
+  const kept = Array.from({ length: total }, (_, at) => at + 1).filter((row) => !errors[row]);
+  expect(values.x.join() === kept.join()).toBe(true);
+});
+
+test.each([10, 40])('a hundred lists of %i valid numbers fit in memory', async (length) => {
+  const validValues = Array.from({ length }, (_, at) => 2 * at);
+  const quality = [{ metric: 'invalidValues', arguments: { validValues }, mustBe: 0 }];
+  const names = Array.from({ length: 100 }, (_, at) => `c${at}`);
+  const contract = contractOf(names.map((name) => integer(name, { quality })));
+  const { errors } = await judge(contract, csv(names, ...['7', '8'].map((cell) => names.map(() => cell))));
   expect(Object.entries(errors).map(([row, found]) => [row, found.length])).toEqual([['1', 100]]);
 });
