@@ -2,7 +2,7 @@
  * Quick tests of one column's values. Each sets the byte in `doubtful` of every row that it cannot vouch for, and says
  * whether there was one. All but `filled` pass over nulls.
  */
-import { endOf, QUOTE, setSpan, startOf } from './spans';
+import { endOf, lengthOf, QUOTE, setSpan, startOf } from './spans';
 
 /** As in lib/engine/sieve/automaton.ts. */
 const START = 256;
@@ -30,16 +30,49 @@ export function filled(values: usize, rows: i32, doubtful: usize): bool {
   return any;
 }
 
+/** A step must wait for the one before it, so four rows are stepped through side by side, as far as all of them go. */
 export function matching(values: usize, rows: i32, doubtful: usize, steps: usize): bool {
   let any = false;
-  for (let row = 0; row < rows; row++) {
-    const start = startOf(values, row);
-    const end = endOf(values, row);
-    let state: u32 = START;
-    for (let at = start; at < end; at++) state = load<u16>(steps + 2 * load<u8>(at) + 2 * state);
-    if (load<u16>(steps + 2 * (state + END)) !== MATCHED && start < end) any = doubt(doubtful, row);
+  let row = 0;
+  for (; row + 4 <= rows; row += 4) {
+    const shared = min(
+      min(lengthOf(values, row), lengthOf(values, row + 1)),
+      min(lengthOf(values, row + 2), lengthOf(values, row + 3)),
+    );
+    const fromA = startOf(values, row);
+    const fromB = startOf(values, row + 1);
+    const fromC = startOf(values, row + 2);
+    const fromD = startOf(values, row + 3);
+    let a: u32 = START;
+    let b: u32 = START;
+    let c: u32 = START;
+    let d: u32 = START;
+    for (let done: usize = 0; done < shared; done++) {
+      a = step(steps, a, load<u8>(fromA + done));
+      b = step(steps, b, load<u8>(fromB + done));
+      c = step(steps, c, load<u8>(fromC + done));
+      d = step(steps, d, load<u8>(fromD + done));
+    }
+    if (misses(values, row, shared, a, steps)) any = doubt(doubtful, row);
+    if (misses(values, row + 1, shared, b, steps)) any = doubt(doubtful, row + 1);
+    if (misses(values, row + 2, shared, c, steps)) any = doubt(doubtful, row + 2);
+    if (misses(values, row + 3, shared, d, steps)) any = doubt(doubtful, row + 3);
   }
+  for (; row < rows; row++) if (misses(values, row, 0, START, steps)) any = doubt(doubtful, row);
   return any;
+}
+
+function step(steps: usize, state: u32, byte: u32): u32 {
+  return load<u16>(steps + 2 * byte + 2 * state);
+}
+
+/** Takes a value the rest of its way, from the state that its first `done` bytes led to. */
+function misses(values: usize, row: i32, done: usize, reached: u32, steps: usize): bool {
+  const start = startOf(values, row);
+  const end = endOf(values, row);
+  let state = reached;
+  for (let at = start + done; at < end; at++) state = step(steps, state, load<u8>(at));
+  return step(steps, state, END) !== MATCHED && start < end;
 }
 
 function isWord(values: usize, row: i32, word: usize, length: usize): bool {

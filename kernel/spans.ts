@@ -10,6 +10,10 @@ export function endOf(spans: usize, row: i32): usize {
   return load<u32>(spans + SPAN * row, 4);
 }
 
+export function lengthOf(spans: usize, row: i32): usize {
+  return endOf(spans, row) - startOf(spans, row);
+}
+
 export function setSpan(spans: usize, row: i32, start: usize, end: usize): void {
   store<u32>(spans + SPAN * row, start);
   store<u32>(spans + SPAN * row, end, 4);

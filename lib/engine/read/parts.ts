@@ -1,6 +1,7 @@
 /** Stores what a scanner finds as parts. */
 import { join } from 'node:path';
 import { type Encoded, encodedGroups, type Scanner } from './groups.ts';
+import { joined } from './row-group.ts';
 import { PartFile } from './spool-file.ts';
 import type { Part, Sifter, Spooled, TextInput } from './spooled.ts';
 
@@ -70,11 +71,7 @@ async function writePart(
   if (groups.some(({ all, doubtful }) => doubtful.includes(all))) return part;
   const copies = groups.flatMap(({ doubtful }) => doubtful);
   if (copies.length === 0) return { ...part, doubtful: [] };
-  const copied = await PartFile.write(`${stem}-doubtful.parquet`, names, async (file) => {
-    for (const copy of copies) file.add(copy);
-  });
-  return {
-    ...part,
-    doubtful: [{ ...copied, numbers: Int32Array.from(copies.flatMap(({ numbers = [] }) => numbers)) }],
-  };
+  const copy = joined(copies);
+  const copied = await PartFile.write(`${stem}-doubtful.parquet`, names, async (file) => file.add(copy));
+  return { ...part, doubtful: [{ ...copied, numbers: Int32Array.from(copy.numbers ?? []) }] };
 }

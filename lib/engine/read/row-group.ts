@@ -14,7 +14,7 @@ export interface RowGroup {
   readonly rows: number;
   /** Of its rows in the file, where they were chosen. */
   readonly numbers?: readonly number[];
-  /** One page for each column, `row` first. */
+  /** The pages of each column, `row` first. */
   readonly bytes: Uint8Array;
   readonly sizes: readonly number[];
 }
@@ -56,6 +56,24 @@ export function encode(group: Group, writer: ByteWriter, chosen?: readonly numbe
     addPage(DELTA_LENGTH_BYTE_ARRAY, heap.bytes(head, headEnd - head), ...(pieces[column] ?? []));
   }
   return { rows, numbers: chosen?.map((row) => group.first + row), bytes: writer.getBytes(), sizes, values };
+}
+
+/** The groups as one, since DuckDB pays for each group however few its rows. */
+export function joined(groups: readonly RowGroup[]): RowGroup {
+  const columns = (groups[0]?.sizes ?? []).map((): Uint8Array[] => []);
+  for (const { bytes, sizes } of groups) {
+    let end = 0;
+    for (const [column, size] of sizes.entries()) {
+      columns[column]?.push(bytes.subarray(end, end + size));
+      end += size;
+    }
+  }
+  return {
+    rows: groups.reduce((sum, { rows }) => sum + rows, 0),
+    numbers: groups.flatMap(({ numbers = [] }) => numbers),
+    bytes: Buffer.concat(columns.flat()),
+    sizes: columns.map((pages) => pages.reduce((sum, { length }) => sum + length, 0)),
+  };
 }
 
 function number(inGroup: Int32Array, inFile: Int32Array, first: number, chosen?: readonly number[]): void {

@@ -7,6 +7,9 @@ const MAX_WORDS = 1 << 23;
 const SHARE = 1 / 16;
 /** Beyond this, too many new keys would seem to be repeats. */
 const KEYS_A_WORD = 3;
+const AHEAD = 1024;
+/** Keeps the compiler from dropping the reads of `prefetch`. */
+const fetched = new Int32Array(1);
 
 /** A Bloom filter of the keys met so far: it never misses a repeat, and now and then takes a new key for one. */
 export class Repeats {
@@ -40,6 +43,7 @@ export class Repeats {
 function meet(words: Int32Array, hashes: Int32Array, doubtful: Uint8Array): boolean {
   let any = false;
   for (let row = 0; row < doubtful.length; row++) {
+    if (row % AHEAD === 0) prefetch(words, hashes.subarray(2 * row, 2 * (row + AHEAD)));
     const at = (hashes[2 * row] as number) & (words.length - 1);
     const half = hashes[2 * row + 1] as number;
     const bits = (1 << half) | (1 << (half >> 5)) | (1 << (half >> 10)) | (1 << (half >> 15));
@@ -50,4 +54,11 @@ function meet(words: Int32Array, hashes: Int32Array, doubtful: Uint8Array): bool
     any = true;
   }
   return any;
+}
+
+/** With nothing else in the loop, the processor waits for many words at once. They are then in its cache. */
+function prefetch(words: Int32Array, hashes: Int32Array): void {
+  let seen = 0;
+  for (let at = 0; at < hashes.length; at += 2) seen |= words[(hashes[at] as number) & (words.length - 1)] as number;
+  fetched[0] = seen;
 }
