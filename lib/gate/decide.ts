@@ -115,7 +115,7 @@ function shadowNote(
   return judgeInShadow(shadow, { ...file, ...judged }, ports.shadowHost, ports);
 }
 
-/** A large file that is new under its name cannot be a duplicate, so it is judged while it downloads. */
+/** A large file that is new under its name cannot be a duplicate, so it is judged while it is fetched and hashed. */
 async function fetchContent(
   folder: string,
   delivery: Delivery,
@@ -154,7 +154,8 @@ async function judge(
   const { contract, dataset } = delivery.terms;
   const scratch = join(folder, 'engine');
   await mkdir(scratch);
-  const incoming = typeof content.sha256 === 'string' ? undefined : { bytes: content.bytes, done: content.sha256 };
+  const { bytes, sha256 } = content;
+  const incoming = typeof sha256 === 'string' || 'whole' in content ? undefined : { bytes, done: sha256 };
   return ports.judge({
     dataset,
     source: { name: delivery.arrival.name, path: content.path, incoming },

@@ -93,8 +93,8 @@ export interface Content extends Described {
   readonly sha256: string;
 }
 
-/** Content whose bytes have begun to arrive. */
-export type Fetching = Omit<Content, 'sha256'> & { readonly sha256: Promise<string> };
+/** Content whose bytes have begun to arrive. Where it is `whole`, only their hash is awaited. */
+export type Fetching = Omit<Content, 'sha256'> & { readonly sha256: Promise<string>; readonly whole?: true };
 
 /** Larger than `maxBytes`, and so never fetched. */
 export interface Oversized extends Described {

@@ -8,9 +8,10 @@ import type { Contract, Dataset } from '../contract/model.ts';
 import { prepareEngine } from '../engine/database.ts';
 import { judgeFile } from '../engine/judge.ts';
 import type { Job, Limits, Outcome, Progress, Reference } from '../engine/types.ts';
-import { hashFile } from '../gate/file-hash.ts';
+import { hashFile, THREAD_BYTES } from '../gate/file-hash.ts';
 import { type Admitted, admit } from '../gate/journey.ts';
-import type { Arrival, Clock, Ports, Store } from '../gate/ports.ts';
+import { trackHistory } from '../gate/ledger.ts';
+import type { Arrival, Clock, Content, Ports, Store } from '../gate/ports.ts';
 import { receiptOf } from '../gate/receipt.ts';
 import { inFolder } from '../gate/scratch.ts';
 import { together } from '../gate/together.ts';
@@ -60,11 +61,36 @@ export function localFile(given: string, stats: BigIntStats, arrivedAt: Date): L
   return { path, name: path.replaceAll(sep, '/'), uri: pathToFileURL(path).href, stats, arrivedAt };
 }
 
+function described({ path, arrivedAt, stats }: LocalFile, declaredRows?: number): Omit<Content, 'sha256'> {
+  return { path, arrivedAt, bytes: Number(stats.size), rowCount: declaredRows?.toString() };
+}
+
 export async function arrivalOf(file: LocalFile, declaredRows?: number): Promise<Arrival> {
-  const { path, name, uri, arrivedAt } = file;
-  const sha256 = await hashFile(path);
-  const content = { path, arrivedAt, sha256, bytes: Number(file.stats.size), rowCount: declaredRows?.toString() };
-  return { uri, name, upload: uploadId(file, sha256), open: async () => content };
+  const sha256 = await hashFile(file.path);
+  const content = { ...described(file, declaredRows), sha256 };
+  return { uri: file.uri, name: file.name, upload: uploadId(file, sha256), open: async () => content };
+}
+
+/**
+ * Lets a file be judged while it is hashed. Its upload's id is whole only once it is open, which will do for a name that
+ * the lake does not know: there is no earlier upload to tell it from.
+ */
+function firstArrivalOf(file: LocalFile, declaredRows?: number): Arrival {
+  const content = described(file, declaredRows);
+  let sha256 = '';
+  return {
+    uri: file.uri,
+    name: file.name,
+    get upload() {
+      return uploadId(file, sha256);
+    },
+    async open(_path, _maxBytes, onFetching) {
+      const hashing = hashFile(file.path);
+      onFetching?.({ ...content, sha256: hashing, whole: true });
+      sha256 = await hashing;
+      return { ...content, sha256 };
+    },
+  };
 }
 
 export function portsFor(file: LocalFile, lake: Store, options: LocalOptions): Ports {
@@ -75,7 +101,9 @@ export function portsFor(file: LocalFile, lake: Store, options: LocalOptions): P
 async function checkIntoLake(file: LocalFile, lake: Store, options: CheckOptions): Promise<Admitted> {
   const { contract, dataset } = options;
   prepareEngine();
-  const arrival = await arrivalOf(file, options.declaredRows);
+  const early =
+    file.stats.size >= THREAD_BYTES && (await trackHistory(lake, dataset.name, file.uri)).value.uploads.length === 0;
+  const arrival = await (early ? firstArrivalOf : arrivalOf)(file, options.declaredRows);
   const result = await admit(arrival, { contract, dataset, given: true }, portsFor(file, lake, options));
   if ('receipt' in result) return result;
   throw new Error(result.message);

@@ -80,7 +80,8 @@ export function folderStore(folder: string): Store {
       }),
     upload: (key, path) =>
       withDraft(async (draft) => {
-        await copyFile(path, draft, constants.COPYFILE_FICLONE);
+        // Without EXCL the draft is first truncated, and ext4 then writes it out as it is closed.
+        await copyFile(path, draft, constants.COPYFILE_FICLONE | constants.COPYFILE_EXCL);
         await rename(draft, await roomFor(key));
       }),
     download: async (key, path) => succeeds(copyFile(pathOf(key), path), 'ENOENT'),

@@ -1,6 +1,8 @@
+import { createHash } from 'node:crypto';
 import { appendFileSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { THREAD_BYTES } from '../../lib/gate/file-hash.ts';
 import { checkFile } from '../../lib/local/check.ts';
 import { folderStore } from '../../lib/local/folder-store.ts';
 import { objectsIn } from '../cases.ts';
@@ -53,6 +55,19 @@ test('a file is checked once, and other contract text is refused with the lake u
   expect(await check({ lake })).toMatchObject({ kind: 'repeated', receipt: JSON.parse(JSON.stringify(receipt)) });
   await expect(check({ lake, contract: contractOf({ minimum: 1 }) })).rejects.toThrow(/replay.*fresh --out/);
   expect(objectsIn(out)).toEqual(before);
+});
+
+test('a large file, judged while it is hashed, is the batch that a check without a lake names, and is judged once', async () => {
+  const body = `id,amount,padding\n${Array.from({ length: 330 }, (_, at) => `${at},1,${'x'.repeat(102_400)}\n`).join('')}`;
+  expect(body.length).toBeGreaterThan(THREAD_BYTES);
+  const { check, lake } = desk(body);
+  const { kind, receipt } = await check({ lake });
+  expect([kind, receipt.rows.curated]).toEqual(['judged', 330]);
+  expect(receipt.source.sha256).toBe(createHash('sha256').update(body).digest('hex'));
+  const { batch, source } = (await check()).receipt;
+  expect(receipt).toMatchObject({ batch, source });
+  expect((await lake.read(receipt.outputs.curated[0])).text).toContain(receipt.batch);
+  expect(await check({ lake })).toMatchObject({ kind: 'repeated', receipt: { batch: receipt.batch } });
 });
 
 test('under replace, curated follows the file', async () => {

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Variables } from '../../contract/variables.ts';
+import { prepareEngine } from '../../engine/database.ts';
 import { maskKeyFor } from '../../engine/mask.ts';
 import type { Progress } from '../../engine/types.ts';
 import { parseRowCount } from '../../gate/declared.ts';
@@ -88,6 +89,7 @@ async function checkAll(contractFile: string, files: string[], options: Options,
   if (options.rowCount !== undefined && files.length > 1) {
     throw new Error('--row-count is the count of one file; check each file on its own');
   }
+  prepareEngine();
   const contract =
     (await importedContract(contractFile, options.dataset)) ?? (await loadContract(contractFile, options.var));
   const dataset = pickDataset(contract, options.dataset, '--dataset');
