@@ -4,10 +4,10 @@ import { on, once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { load } from './function.mjs';
 import { CONTRACT, JSONL } from './inputs.mjs';
 import { orders } from './orders.mjs';
 import { CLI, execute, inFreshFolder, median } from './race.mjs';
-import { load } from './small.mjs';
 import { count, printTable, verdict } from './table.mjs';
 
 /** The batch size of the construct. */

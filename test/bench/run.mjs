@@ -1,16 +1,17 @@
-// Usage: npm run bench -- [peers] [scale] [cliffs] [small] [events] [validator] [--rows 2000000] [--runs 5] [--files 1000]
+// Usage: npm run bench -- [peers] [scale] [limit] [cliffs] [small] [events] [validator] [--rows 2000000] [--runs 5] [--files 1000]
 // Markdown goes to standard output and progress to standard error. A wrong count is an error; a missed target is not.
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { version } from '@duckdb/node-api';
 import { Argument, InvalidArgumentError, program } from 'commander';
 import { cliffs } from './cliffs.mjs';
 import { events } from './events.mjs';
+import { limit } from './limit.mjs';
 import { peers } from './peers.mjs';
 import { scale } from './scale.mjs';
 import { small } from './small.mjs';
 import { validator } from './validator.mjs';
 
-const SECTIONS = { peers, scale, cliffs, small, events, validator };
+const SECTIONS = { peers, scale, limit, cliffs, small, events, validator };
 
 const atLeast = (least) => (text) => {
   if (!/^\d+$/.test(text) || Number(text) < least) throw new InvalidArgumentError(`Give a whole number from ${least}.`);

@@ -9,5 +9,6 @@ console.log = (line) => {
 process.on('message', async ({ event, context }) => {
   const start = performance.now();
   await handler(event, context);
-  process.send({ ms: performance.now() - start, rss: process.memoryUsage.rss(), outcome: JSON.parse(logged) });
+  const peakRss = 1024 * process.resourceUsage().maxRSS;
+  process.send({ ms: performance.now() - start, rss: process.memoryUsage.rss(), peakRss, outcome: JSON.parse(logged) });
 });
