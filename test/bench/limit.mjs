@@ -1,4 +1,4 @@
-/** A file at the function's default size limit. The fake holds it in memory several times, which takes some 14 GB. */
+/** A file at the function's default size limit. The fake holds it in memory several times. */
 import { MEGABYTES, withFunction } from './function.mjs';
 import { render } from './inputs.mjs';
 import { orders } from './orders.mjs';

@@ -20,7 +20,7 @@ const atLeast = (least) => (text) => {
 
 program
   .name('npm run bench --')
-  .addArgument(new Argument('[section...]', 'all, unless named').choices(Object.keys(SECTIONS)))
+  .addArgument(new Argument('[section...]', 'all but limit, unless named').choices(Object.keys(SECTIONS)))
   .option('--rows <count>', 'rows of the main file', atLeast(10_000), 2_000_000)
   .option('--runs <count>', 'runs of each contestant; slow ones stop at 3', atLeast(1), 5)
   .option('--files <count>', 'small files for one warm handler', atLeast(20), 1000)
@@ -31,4 +31,6 @@ console.log(
   `${cpus()[0].model}, ${availableParallelism()} cores, ${memory}, ${process.platform} ${process.arch}.`,
   `Node ${process.version}, DuckDB ${version()}. Times are medians of whole processes, run in turn.`,
 );
-for (const name of program.args.length > 0 ? program.args : Object.keys(SECTIONS)) await SECTIONS[name](program.opts());
+// It needs more memory than many laptops have.
+const usual = Object.keys(SECTIONS).filter((name) => name !== 'limit');
+for (const name of program.args.length > 0 ? program.args : usual) await SECTIONS[name](program.opts());
