@@ -1,10 +1,12 @@
 /**
- * The loops that touch every byte of a text file. This folder is AssemblyScript, which the build compiles to
+ * The loops that touch every byte of a file's text. This folder is AssemblyScript, which the build compiles to
  * WebAssembly: it tests many bytes at once, as JavaScript cannot. lib/engine/kernel.ts calls it, and owns its memory.
  */
 export { cutPlain } from './csv';
 export { cutAlike } from './json';
 export { absorb } from './keys';
 export { gatherColumns, listMarked, listRows, numbersPage, textPages } from './row-group';
-export { dropWord, filled, matching, matchingFew, notWord, numeric, shaped, sized, unquote } from './screens';
+export { dropWord, filled, matching, matchingFew, notEmpty, notWord, numeric, shaped, sized, unquote } from './screens';
+export { unsnappy } from './snappy';
 export { stoppedAt } from './spans';
+export { countValues, cutStrings, lookUp, spread, unpack } from './strings';

@@ -37,6 +37,14 @@ export function filled(values: usize, rows: i32, doubtful: usize): bool {
   return any;
 }
 
+/** Other screens take an empty string for null. Only Parquet tells them apart: see kernel/strings.ts. */
+export function notEmpty(values: usize, rows: i32, doubtful: usize): bool {
+  let any = false;
+  for (let row = 0; row < rows; row++)
+    if ((u32(lengthOf(values, row) === 0) & u32(startOf(values, row) > 0)) === 1) any = doubt(doubtful, row);
+  return any;
+}
+
 /** A step must wait for the one before it, so four rows are stepped through side by side, as far as all of them go. */
 export function matching(values: usize, rows: i32, doubtful: usize, steps: usize): bool {
   let any = false;

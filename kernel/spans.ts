@@ -32,7 +32,7 @@ export function stopAt(at: usize): void {
   stopped = at;
 }
 
-/** Where the text begins that the last cut left to the reader. */
+/** Where the bytes begin that the last cut or read left. */
 export function stoppedAt(): usize {
   return stopped;
 }

@@ -43,9 +43,16 @@ interface Kernel {
     target: Address,
     ends: Address,
   ): void;
+  unsnappy(from: Address, end: Address, target: Address, size: number): Flag;
+  unpack(from: Address, end: Address, width: number, count: number, numbers: Address): Flag;
+  cutStrings(from: Address, end: Address, count: number, spans: Address): Flag;
+  lookUp(numbers: Address, count: number, dictionary: Address, entries: number, spans: Address): Flag;
+  countValues(levels: Address, rows: number): number;
+  spread(levels: Address, rows: number, count: number, spans: Address): void;
   absorb(values: Address, rows: number, hashes: Address): void;
   dropWord(values: Address, rows: number, word: Address, length: number): void;
   filled(...column: ColumnAt): Flag;
+  notEmpty(...column: ColumnAt): Flag;
   matching(...rest: [...ColumnAt, steps: Address]): Flag;
   matchingFew(...rest: [...ColumnAt, steps: Address, known: Address]): Flag;
   shaped(...rest: [...ColumnAt, length: number, ranges: Address]): Flag;

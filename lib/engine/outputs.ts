@@ -32,7 +32,7 @@ export async function writeOutputs(
   const curating = { ...curatingOf(job), clean: rows.quarantined === 0 };
   const { path, maskKey } = curating;
   const parts = rows.quarantined > 0 ? await partsOfFailed(trial) : [];
-  const beside = await worthSideBySide(parts, trial);
+  const beside = worthSideBySide(parts, trial);
   if (head && rows.curated === 0) await rm(head.written.path);
   const slices = rows.curated > 0 ? await writeSlices(trial, curating, head) : undefined;
   const joining = slices && joinSlices(slices, path);
@@ -52,7 +52,7 @@ export async function writeOutputs(
   return { ...written, quarantine, layout: { format: trial.table.format, ...trial.table.layout } };
 }
 
-/** Whether quarantine has little to read. Only sifted parts are known to be uncompressed. */
-async function worthSideBySide(parts: readonly Part[], { sieve, db: { limits } }: Trial): Promise<boolean> {
-  return sieve !== undefined && limits.threads > 1 && (await bytesIn(parts)) <= SMALL_SHARE * limits.memoryBytes;
+/** Whether quarantine has little to read. */
+function worthSideBySide(parts: readonly Part[], { sieve, db: { limits } }: Trial): boolean {
+  return sieve !== undefined && limits.threads > 1 && bytesIn(parts) <= SMALL_SHARE * limits.memoryBytes;
 }

@@ -3,6 +3,8 @@ import type { Field } from '../contract/model.ts';
 import { doubtfulIn, type Part, rowsIn } from './read/spooled.ts';
 import { MALFORMED, probesOf } from './rules/probes.ts';
 import { blocks, type Probe, type Test } from './rules/test.ts';
+import { settingAside } from './set-aside.ts';
+import { ColumnSieve } from './sieve/by-column.ts';
 import { anyOf, type Sql } from './sql.ts';
 import { FAILURES, type Trial } from './trial.ts';
 
@@ -21,38 +23,57 @@ interface Pass {
   done: number;
 }
 
-/** Reads the whole file and runs the probes, each part's while the next part is being read. */
+/** Reads the whole file and runs the probes, as far as may be while it is still being read. */
 export async function probe(trial: Trial, onRows: (total: number) => void): Promise<void> {
+  const { db, parts, sieve } = trial;
   const probes = probesOf(trial.dataset, trial.table, trial.rows);
   for (const test of [MALFORMED, ...probes]) trial.add(test);
   const passes = passesOf(probes, trial);
+  await db.run(`CREATE TABLE ${FAILURES} (row INTEGER, test INTEGER)`);
 
-  let busy = false;
-  const unseenBy = ({ within, done }: Pass): Part[] => trial.parts.slice(done).flatMap(within);
-  const catchUp = async (isDue: (pass: Pass) => boolean): Promise<void> => {
-    busy = true;
-    for (let pass = passes.find(isDue); pass; pass = passes.find(isDue)) {
-      const query = failuresIn(unseenBy(pass), pass, trial);
-      pass.done = trial.parts.length;
-      await trial.db.run(`INSERT INTO ${FAILURES} ${query}`);
-    }
-    busy = false;
+  const unseenBy = ({ within, done }: Pass): Part[] => parts.slice(done).flatMap(within);
+  const see = (pass: Pass, unseen = unseenBy(pass), done = parts.length): Promise<void> => {
+    const query = failuresIn(unseen, pass, trial);
+    pass.done = done;
+    return db.run(`INSERT INTO ${FAILURES} ${query}`);
   };
-  await trial.db.run(`CREATE TABLE ${FAILURES} (row INTEGER, test INTEGER)`);
-  let checking = Promise.resolve();
+  const catchUp = async (isDue: (pass: Pass) => boolean): Promise<void> => {
+    for (let pass = passes.find(isDue); pass; pass = passes.find(isDue)) await see(pass);
+  };
+  if (sieve instanceof ColumnSieve) {
+    // Parquet lies ready. So the other probes see all of it at once, and the rows that fail them are set aside too.
+    const [, others] = passes;
+    const known = others ? see(others, [sieve.whole], Number.POSITIVE_INFINITY) : Promise.resolve();
+    await readParts(trial, onRows, settingAside(trial, sieve, known));
+  } else await readParts(trial, onRows, () => catchUp((pass) => pass.worth(unseenBy(pass))));
+  await catchUp((pass) => unseenBy(pass).length > 0);
+}
+
+/** `keepUp` is called first, and then for each part unless it is still at work. It has seen every part when this ends. */
+async function readParts(trial: Trial, onRows: (total: number) => void, keepUp: () => Promise<void>): Promise<void> {
+  let busy = false;
+  let working = Promise.resolve();
+  const nudge = (): void => {
+    if (busy) return;
+    busy = true;
+    working = keepUp().then(() => {
+      busy = false;
+    });
+    // Awaited below; until then a failure must not count as unhandled.
+    working.catch(() => {});
+  };
   try {
+    nudge();
     for await (const part of trial.table.parts) {
       trial.parts.push(part);
       trial.total += part.rows;
       onRows(trial.total);
-      if (!busy) checking = catchUp((pass) => pass.worth(unseenBy(pass)));
-      // Awaited below; until then a failure must not count as unhandled.
-      checking.catch(() => {});
+      nudge();
     }
   } finally {
-    await checking;
+    await working;
   }
-  await catchUp((pass) => unseenBy(pass).length > 0);
+  await keepUp();
 }
 
 /** The probes of a field that the sieve screens need only the doubtful rows, and none unless it doubted that field. */

@@ -18,7 +18,16 @@ export class RowSet {
   }
 
   define(rows: Sql): Sql {
-    return `SET VARIABLE ${this.#variable} = (SELECT bitstring_agg(row, 0, ${8 * this.#bytes - 1})::BLOB FROM ${rows})`;
+    return `SET VARIABLE ${this.#variable} = (${this.of(rows)})`;
+  }
+
+  /** Selects the bits, or null for no rows. */
+  of(rows: Sql): Sql {
+    return `SELECT bitstring_agg(row, 0, ${8 * this.#bytes - 1})::BLOB FROM ${rows}`;
+  }
+
+  defineAs(bits: Uint8Array): Sql {
+    return `SET VARIABLE ${this.#variable} = from_hex('${Buffer.from(bits).toString('hex')}')`;
   }
 
   /**

@@ -85,7 +85,7 @@ function partsHolding(rows: readonly number[], parts: readonly Part[]): Part[] {
     end += part.rows;
     const held = rows.filter((row) => row > end - part.rows && row <= end);
     if (held.length === 0) return [];
-    return part.doubtful?.find(({ numbers }) => held.every((row) => numbers.includes(row))) ?? part;
+    return part.doubtful?.find(({ holds }) => held.every(holds)) ?? part;
   });
 }
 

@@ -5,15 +5,17 @@ import type { Choice, Table } from './read/table.ts';
 import type { Rows, View } from './rows.ts';
 import { MALFORMED } from './rules/probes.ts';
 import { blocks, type Test } from './rules/test.ts';
-import { Sieve, type Sifted } from './sieve/sieve.ts';
+import { ColumnSieve } from './sieve/by-column.ts';
+import { RowSieve } from './sieve/by-row.ts';
+import type { Sifted } from './sieve/sieve.ts';
 import type { Sql } from './sql.ts';
 
 /** No dataset's name begins with `_`, so contract SQL cannot mean this. */
 export const FAILURES = '_failures';
 
 /**
- * One file being judged. Rows are never copied: each pass reads the table again, and all that is kept is which row
- * failed which test, in a table that can spill to disk.
+ * One file being judged. Only doubtful rows are copied: each pass reads the table again, and all that is kept is which
+ * row failed which test, in a table that can spill to disk.
  */
 export class Trial {
   readonly db: Database;
@@ -32,11 +34,7 @@ export class Trial {
     this.dataset = dataset;
     this.table = table;
     this.rows = rows;
-    this.sieve = sifted;
-    if (sifted || !table.sift) return;
-    const sieve = new Sieve(dataset, table.columns, db.limits.memoryBytes);
-    table.sift(sieve.sift);
-    this.sieve = sieve;
+    this.sieve = sifted ?? sieveFor(table, dataset, db.limits.memoryBytes);
   }
 
   /** Parts that hold every row that the sieve did not clear. */
@@ -61,7 +59,7 @@ export class Trial {
   /** The table with its slots. */
   parsed(view?: View, parts: readonly Part[] = this.parts, choice?: Choice): Sql {
     const { from, fromSome } = this.table;
-    const chosen = choice && (fromSome?.(choice) ?? `(FROM ${from(parts)} WHERE ${choice('row', 0)})`);
+    const chosen = choice && (fromSome?.(parts, choice) ?? `(FROM ${from(parts)} WHERE ${choice('row', 0)})`);
     return this.rows.parsed(chosen ?? from(parts), view);
   }
 
@@ -76,4 +74,16 @@ export class Trial {
     const read = new Set(fields.flatMap((field) => this.rows.fields(field)));
     return this.failing((test) => test === MALFORMED || (test.misfit !== undefined && read.has(test.misfit)));
   }
+}
+
+function sieveFor({ columns, sift, byColumn }: Table, dataset: Dataset, memoryBytes: number): Sifted | undefined {
+  if (sift) {
+    const sieve = new RowSieve(dataset, columns, memoryBytes);
+    sift(sieve.sift);
+    return sieve;
+  }
+  if (!byColumn) return undefined;
+  const sieve = new ColumnSieve(dataset, columns, memoryBytes, byColumn.whole);
+  byColumn.sift(sieve);
+  return sieve;
 }

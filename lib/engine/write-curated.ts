@@ -52,7 +52,7 @@ export async function copier(
     : '';
   const columns = trial.rows.typedColumns(maskKey && maskedValue) + lineage;
   const view = { trusted: true, cleared: await clearedFields(trial) };
-  const group = await groupRows(trial);
+  const group = groupRows(trial);
   const entries = Math.min(DICTIONARY_ENTRIES, Math.floor(group / ROWS_AN_ENTRY));
   // Not PARQUET_VERSION V2: it is quicker and smaller, but older releases of Spark cannot read its strings.
   const options = `FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, DICTIONARY_SIZE_LIMIT ${entries}, ROW_GROUP_SIZE ${group}, RETURN_STATS`;
@@ -89,14 +89,14 @@ async function stampOf({ dataset }: Trial, { output, maskKey }: Curating): Promi
  * A row group is held whole while it is written, so wide rows get smaller groups. One thread compresses it, so a file
  * of middling size gets two for each thread.
  */
-async function groupRows(trial: Trial): Promise<number> {
+function groupRows(trial: Trial): number {
   const shared = Math.max(GROUP_ROWS.least, Math.ceil(trial.total / trial.db.limits.threads / 2));
-  return Math.max(2048, Math.min(GROUP_ROWS.most, await fittingRows(trial), shared));
+  return Math.max(2048, Math.min(GROUP_ROWS.most, fittingRows(trial), shared));
 }
 
 /** How large a row group the memory allows, if every thread writes. */
-export async function fittingRows({ parts, total, dataset, db: { limits } }: Trial): Promise<number> {
-  const rowBytes = (await bytesIn(parts)) / total + CELL_BYTES * dataset.fields.length;
+export function fittingRows({ parts, total, dataset, db: { limits } }: Trial): number {
+  const rowBytes = bytesIn(parts) / total + CELL_BYTES * dataset.fields.length;
   return Math.floor(limits.memoryBytes / limits.threads / GROUPS_A_THREAD / rowBytes);
 }
 

@@ -15,7 +15,7 @@ const LEAST_FITTING = 1024;
 /** Undefined where one query does better, or may fit in memory as the slices did not. */
 export async function writeSlices(trial: Trial, curating: Curating, head?: HeadStart): Promise<Curated[] | undefined> {
   const slices = slicesOf(trial, head?.last);
-  if (!head && (slices.length === 1 || (await fittingRows(trial)) < LEAST_FITTING)) return undefined;
+  if (!head && (slices.length === 1 || fittingRows(trial) < LEAST_FITTING)) return undefined;
   const write = await copier(trial, curating);
   const { db } = trial;
   const all = (): Promise<(Curated | undefined)[]> =>

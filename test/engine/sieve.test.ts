@@ -8,8 +8,8 @@ import { probe } from '../../lib/engine/probing.ts';
 import { openTable } from '../../lib/engine/read/open.ts';
 import { Rows } from '../../lib/engine/rows.ts';
 import { automatonOf } from '../../lib/engine/sieve/automaton.ts';
+import { RowSieve } from '../../lib/engine/sieve/by-row.ts';
 import { matching } from '../../lib/engine/sieve/screens.ts';
-import { Sieve } from '../../lib/engine/sieve/sieve.ts';
 import { literal } from '../../lib/engine/sql.ts';
 import { Trial } from '../../lib/engine/trial.ts';
 import { contractOf, csv, file, jsonl, judge, newFolder, parquet, query } from './harness.ts';
@@ -25,7 +25,7 @@ async function bothVerdicts(contract, source) {
   const [limits, scratch] = [limitsOf({ threads: 1 }), newFolder()];
   return withDatabase(limits, { scratch, files: [] }, async (db) => {
     const { sift, ...table } = await openTable(source, dataset, { db, limits, scratch, onOpen() {} });
-    const sieve = new Sieve(dataset, table.columns, limits.memoryBytes);
+    const sieve = new RowSieve(dataset, table.columns, limits.memoryBytes);
     const doubted = [];
     sift((columns, rows, doubtful, expected) => {
       sieve.sift(columns, rows, doubtful, expected);

@@ -72,7 +72,8 @@ function exactFromNumber(type: ExactType, form: TypedForm): Parser {
   }
   if (type.kind === 'integer') {
     const whole = (value: Sql): Sql => (form.kind === 'float' ? `TRY_CAST(${value} AS HUGEINT)` : value);
-    return { value: (value) => when(`${value} = trunc(${value})`, inRange(whole(value), type)) };
+    const trusted = (value: Sql): Sql => inRange(whole(value), type);
+    return { value: (value) => when(`${value} = trunc(${value})`, trusted(value)), trusted };
   }
   // The shortest text that reads back as a double is the number that its writer meant.
   return after(asText, exactParser(type, form.kind === 'float'));

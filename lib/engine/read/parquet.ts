@@ -6,7 +6,9 @@ import { formOf, type TypedForm } from '../parse/form.ts';
 import { type Refusal, refusal } from '../refusal.ts';
 import { literal, parquetFiles, unglobbed } from '../sql.ts';
 import type { Limits } from '../types.ts';
+import { inParts, relationOf, type Text } from './parquet-parts.ts';
 import { checkExpansion } from './parquet-size.ts';
+import type { Part } from './spooled.ts';
 import type { Table } from './table.ts';
 import { typedColumns } from './typed-table.ts';
 
@@ -21,6 +23,8 @@ export interface ParquetInput {
 /** A top-level column, from the footer. DuckDB's view of it renames duplicates and hides these facts. */
 interface Stored {
   readonly name: string;
+  /** Its number among the leaves, and whether it may be null, if it is a leaf of bytes itself. */
+  readonly text?: Text;
   depth: number;
   /** Timestamps in one of the older encodings, which are always in UTC. */
   instants: boolean;
@@ -36,7 +40,7 @@ export async function parquetTable(
   db: Database,
 ): Promise<Table> {
   const stored = await storedColumns(input.path, db);
-  const rows = await checkSize(input.path, stored, limits, db);
+  const whole = await checkSize(input.path, stored, limits, db);
   const file = parquetFiles([input.path]);
   const forms = (await db.types(`FROM ${file}`)).map((type, position) =>
     formOf(type, stored[position]?.instants ?? false),
@@ -47,16 +51,18 @@ export async function parquetTable(
   if (forms.some((form) => levels(form) > limits.depth)) throw tooDeep(limits);
   await checkExpansion(input.path, forms, limits, db);
   const names = input.names ?? stored.map(({ name }) => name);
-  const typed = forms.map((form, position) => ({ form, wide: stored[position]?.wide || undefined }));
-  const cells = forms.map((_, position) => `c${position}`).join(', ');
-  const select = `SELECT (file_row_number + 1)::INTEGER AS row, NULL::VARCHAR AS raw, NULL::VARCHAR AS problem, ${cells} FROM ${file} AS source(${cells})`;
+  const texts = stored.map(({ text }, position) => (forms[position]?.kind === 'text' ? text : undefined));
+  const { siftable, ...parts } = await inParts(whole, texts, db);
+  const typed = forms.map((form, position) => ({
+    form,
+    wide: stored[position]?.wide || undefined,
+    siftable: siftable.includes(position),
+  }));
   return {
     ...typedColumns(dataset, { name: input.name, names }, typed),
+    ...parts,
+    ...relationOf(whole, forms.length),
     format: input.format,
-    parts: rows > 0 ? [{ path: input.path, rows }] : [],
-    from: () => `(${select})`,
-    // By its own row number, DuckDB can pass over whole row groups, and over the text of other rows.
-    fromSome: (choice) => `(${select} WHERE ${choice('file_row_number', 1)})`,
   };
 }
 
@@ -78,16 +84,20 @@ function listDepth(form: TypedForm): number {
 }
 
 async function storedColumns(path: string, db: Database): Promise<Stored[]> {
-  const [, ...elements] = await db.rows<[string, number, boolean, boolean]>(
+  const [, ...elements] = await db.rows<[string, number, boolean, boolean, string | null]>(
     `SELECT name, coalesce(num_children, 0)::INTEGER, coalesce(precision > 38, false),
-       coalesce(type = 'INT96' OR (converted_type LIKE 'TIMESTAMP%' AND logical_type IS NULL), false)
+       coalesce(type = 'INT96' OR (converted_type LIKE 'TIMESTAMP%' AND logical_type IS NULL), false),
+       CASE type WHEN 'BYTE_ARRAY' THEN repetition_type END
      FROM parquet_schema(${literal(unglobbed(path))})`,
   );
   const columns: Stored[] = [];
   // The schema is a tree in depth-first order; `open` holds how many children each group still awaits.
   const open: number[] = [];
-  for (const [name, children, wide, instants] of elements) {
-    if (open.length === 0) columns.push({ name, depth: 0, instants: false, wide: false });
+  let leaf = 0;
+  for (const [name, children, wide, instants, repetition] of elements) {
+    const text = repetition && children === 0 ? { leaf, optional: repetition === 'OPTIONAL' } : undefined;
+    if (children === 0) leaf++;
+    if (open.length === 0) columns.push({ name, text, depth: 0, instants: false, wide: false });
     else open.push((open.pop() ?? 0) - 1);
     const column = columns.at(-1);
     if (column)
@@ -102,8 +112,8 @@ async function storedColumns(path: string, db: Database): Promise<Stored[]> {
   return columns;
 }
 
-/** Returns the number of rows. */
-async function checkSize(path: string, stored: readonly Stored[], limits: Limits, db: Database): Promise<number> {
+/** Returns the whole file as a part. */
+async function checkSize(path: string, stored: readonly Stored[], limits: Limits, db: Database): Promise<Part> {
   const tooLarge = (what: string, limit: number): Refusal =>
     refusal('tooLarge', `The file has ${what}; the limit is ${count(limit)}.`);
   if (stored.length > limits.columns) throw tooLarge(`${count(stored.length)} columns`, limits.columns);
@@ -115,7 +125,7 @@ async function checkSize(path: string, stored: readonly Stored[], limits: Limits
   );
   if (bytes > limits.fileBytes) throw tooLarge(`${count(bytes)} bytes after decompression`, limits.fileBytes);
   if (rows > MAX_ROWS) throw tooLarge(`${count(rows)} rows`, MAX_ROWS);
-  return rows;
+  return { path, rows, bytes };
 }
 
 const CAUSES: readonly (readonly [RegExp, string])[] = [

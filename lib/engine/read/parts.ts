@@ -74,5 +74,6 @@ async function writePart(
   if (copies.length === 0) return { ...part, doubtful: [] };
   const copy = joined(copies);
   const copied = await PartFile.write(`${stem}-doubtful.parquet`, names, async (file) => file.add(copy));
-  return { ...part, doubtful: [{ ...copied, numbers: copy.numbers }] };
+  const { numbers } = copy;
+  return { ...part, doubtful: [{ ...copied, holds: (row) => numbers.includes(row) }] };
 }

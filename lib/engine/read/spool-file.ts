@@ -31,7 +31,7 @@ export class PartFile {
       file.stream.end();
       await closed;
     }
-    return { path, rows: file.rows };
+    return { path, rows: file.rows, bytes: file.bytes };
   }
 
   /** Starts to write on another thread. The bytes must not change before `idle` resolves. */

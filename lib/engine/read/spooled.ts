@@ -1,4 +1,3 @@
-import { stat } from 'node:fs/promises';
 import type { Dataset } from '../../contract/model.ts';
 import type { Address } from '../kernel.ts';
 import type { Finding, Limits } from '../types.ts';
@@ -35,17 +34,26 @@ export interface Spooled {
 export interface Part {
   readonly path: string;
   readonly rows: number;
+  /** Before compression. */
+  readonly bytes: number;
+  /** Where it is not the whole of `path`. */
+  readonly span?: Span;
   /** Where most of its rows were cleared: a copy of the others, if there are any. Unset: any row may be doubtful. */
-  readonly doubtful?: readonly (Part & { readonly numbers: Int32Array })[];
+  readonly doubtful?: readonly (Part & { readonly holds: (row: number) => boolean })[];
+}
+
+/** A run of a Parquet file's rows, or those of them that were set `aside`. */
+export interface Span {
+  readonly first: number;
+  readonly last: number;
+  readonly aside?: true;
 }
 
 export const doubtfulIn = (part: Part): readonly Part[] => part.doubtful ?? [part];
 
 export const rowsIn = (parts: readonly Part[]): number => parts.reduce((sum, { rows }) => sum + rows, 0);
 
-export async function bytesIn(parts: readonly Part[]): Promise<number> {
-  return (await Promise.all(parts.map(({ path }) => stat(path)))).reduce((sum, { size }) => sum + size, 0);
-}
+export const bytesIn = (parts: readonly Part[]): number => parts.reduce((sum, { bytes }) => sum + bytes, 0);
 
 /** Where a greater share of the rows is doubtful, reading all of them costs less than setting those apart. */
 export const MOST_DOUBTFUL = 1 / 4;

@@ -1,4 +1,5 @@
 import type { FileFormat } from '../../contract/model.ts';
+import type { Address } from '../kernel.ts';
 import type { Form } from '../parse/form.ts';
 import type { Sql } from '../sql.ts';
 import type { Finding, Layout } from '../types.ts';
@@ -14,9 +15,11 @@ export interface Table {
   /** A relation with `row`, `raw` and `problem` (see `Spooled`), and whatever the SQL in this table refers to. */
   readonly from: (parts: readonly Part[]) => Sql;
   /** The same for some rows, where DuckDB would not carry a condition on `row` into the scan. */
-  readonly fromSome?: (choice: Choice) => Sql;
+  readonly fromSome?: (parts: readonly Part[], choice: Choice) => Sql;
   /** Where `from` gives the cells as they were spooled: see `Spooled`. */
   readonly sift?: Spooled['sift'];
+  /** The same for a large Parquet file, which is read a column at a time. */
+  readonly byColumn?: { readonly whole: Part; readonly sift: (sifter: ColumnSifter) => void };
   /** The row's number in the file that it first came in, where that is not `row`. */
   readonly sourceRow?: Sql;
   /** What a replay will need to read `values`. */
@@ -37,6 +40,16 @@ export type Choice = (column: Sql, less: number) => Sql;
 export interface Column {
   readonly sql: Sql;
   readonly form: Form;
-  /** The spooled cell that `sql` gives, unless it stands for null. */
+  /** Where a sifter finds the text that `sql` gives, unless it stands for null. */
   readonly position?: number;
+}
+
+/** It meets each column's rows in order, and all columns of a part before the part is given. */
+export interface ColumnSifter {
+  /** The positions of the columns that it must see. */
+  readonly reads: readonly number[];
+  /** `values` are the spans of `rows` strings, the first of them in row `first`. */
+  sift(position: number, values: Address, first: number, rows: number): void;
+  /** These rows could not be shown to it. */
+  miss(position: number, first: number, rows: number): void;
 }

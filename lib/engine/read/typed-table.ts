@@ -11,7 +11,7 @@ import type { Table } from './table.ts';
 export function typedColumns(
   dataset: Dataset,
   file: { readonly name: string; readonly names: readonly string[] },
-  typed: readonly { readonly form: TypedForm; readonly wide?: true }[],
+  typed: readonly { readonly form: TypedForm; readonly wide?: true; readonly siftable?: boolean }[],
 ): Omit<Table, 'format' | 'parts' | 'from'> {
   const formAt = (position: number, field?: Field): TypedForm =>
     typed[position]?.wide && field && field.type.kind !== 'float'
@@ -20,6 +20,7 @@ export function typedColumns(
   const fitted = fitColumns(dataset, file, (position, field) => ({
     sql: `c${position}`,
     form: formAt(position, field),
+    position: typed[position]?.siftable ? position : undefined,
   }));
   const unnamed = fitted.keys.filter(({ position }) => file.names[position] === '');
   const values = valueMembers(dataset, fitted, (position, field) =>

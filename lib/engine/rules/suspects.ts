@@ -27,7 +27,8 @@ export async function suspects(trial: Trial, keys: readonly Key[]): Promise<Keys
     const sorted = key.map((field) => `k${fields.indexOf(field)}, 'ASC NULLS LAST'`);
     return `WHEN ${nth} THEN create_sort_key(${sorted.join(', ')})::VARCHAR`;
   });
-  const hashed = `SELECT row, ${values.join(', ')}, ${hashesOf(open, trial)} FROM ${trial.parsed({ fields })} WHERE raw IS NULL`;
+  const parts = open.every(([, key]) => trial.sieve?.pairs(key)) ? trial.doubtful : trial.parts;
+  const hashed = `SELECT row, ${values.join(', ')}, ${hashesOf(open, trial)} FROM ${trial.parsed({ fields }, parts)} WHERE raw IS NULL`;
   // Not a semi join, whose sides DuckDB may swap, to hold every row and all of its keys in memory.
   const listed = 'coalesce(hash(nth, hashed) IN (SELECT hash(nth, hashed) FROM _repeated), false)';
   return {

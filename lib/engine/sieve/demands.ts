@@ -23,18 +23,21 @@ const DAY = String.raw`(?:[12]\d{3}-${MONTH_DAY}|${LEAP_YEAR}-02-29)`;
 const CLOCK = String.raw`(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?`;
 const OFFSET = String.raw`(?:Z|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)`;
 
-/** Undefined if any of the field's tests is beyond the screens. `json` is for tokens, without their quotes. */
+/**
+ * Undefined if any of the field's tests is beyond the screens. `typed` is for Parquet's strings, and for JSON's tokens
+ * without their quotes.
+ */
 export function screensOf(
   field: Field,
   tests: readonly ValueTest[],
   dataset: Dataset,
-  json: boolean,
+  typed: boolean,
 ): Screen[] | undefined {
   const { type } = field;
   const bounds = isNumeric(type) ? tests.filter((test) => test.kind === 'bound') : [];
   const screens = [
     ...(field.required ? [filled] : []),
-    ...typeScreens(type, bounds, json ? '.' : dataset.settings.csv.decimal, json),
+    ...typeScreens(type, bounds, typed ? '.' : dataset.settings.csv.decimal, typed),
     ...tests.filter((test) => !bounds.some((bound) => bound === test)).flatMap((test) => testScreens(test, type)),
   ];
   return screens.every((screen) => screen !== undefined) ? screens : undefined;
@@ -46,7 +49,7 @@ export function oneSpelling({ kind }: FieldType): Screen[] | undefined {
   return kind === 'string' || kind === 'date' ? [] : undefined;
 }
 
-function typeScreens(type: FieldType, bounds: readonly Bound[], mark: string, json: boolean): (Screen | undefined)[] {
+function typeScreens(type: FieldType, bounds: readonly Bound[], mark: string, typed: boolean): (Screen | undefined)[] {
   const numbers = (places: number, least: string, most: string): (Screen | undefined)[] => {
     const all: Bound[] = [...bounds, { comparison: '>=', limit: least }, { comparison: '<=', limit: most }];
     return [numeric({ point: mark.charCodeAt(0), places, ...rangeOf(all) })];
@@ -55,9 +58,9 @@ function typeScreens(type: FieldType, bounds: readonly Bound[], mark: string, js
     case 'string':
       return [];
     case 'any':
-      return json ? [undefined] : [];
+      return typed ? [undefined] : [];
     case 'boolean':
-      return [among(json ? ['true', 'false'] : BOOLEANS)];
+      return [among(typed ? ['true', 'false'] : BOOLEANS)];
     case 'integer':
       return numbers(0, String(type.min), String(type.max));
     case 'decimal': {

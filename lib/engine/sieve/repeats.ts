@@ -4,10 +4,10 @@ import { type Address, heap, kernel } from '../kernel.ts';
 const ROOMY = { wordsAKey: 16, words: 1 << 18 };
 const MAX_WORDS = 1 << 23;
 /** The filter takes no more than this share of the memory limit. */
-const SHARE = 1 / 16;
+export const SHARE = 1 / 16;
 /** Beyond this, too many new keys would seem to be repeats. */
 const KEYS_A_WORD = 3;
-const AHEAD = 1024;
+export const AHEAD = 1024;
 /** Keeps the compiler from dropping the reads of `prefetch`. */
 const fetched = new Int32Array(1);
 
@@ -32,14 +32,20 @@ export class Repeats {
   mark(nth: number, columns: readonly Address[], rows: number, doubtful: Address): boolean {
     this.keys += rows;
     return heap.briefly(() => {
-      const hashes = heap.integers(heap.reserve(8 * rows), 2 * rows).fill(nth + 1);
-      for (const values of columns) kernel.absorb(values, rows, hashes.byteOffset);
+      const hashes = hashesOf(nth, columns, rows);
       return meet(this.words, hashes, heap.bytes(doubtful, rows));
     });
   }
 }
 
-/** One half of a hash picks a word, and the other four of its bits. That half is 0 for a key with a null in it. */
+/** Two halves for each row's `nth` key. The second is 0 for a key with a null in it. */
+export function hashesOf(nth: number, columns: readonly Address[], rows: number): Int32Array {
+  const hashes = heap.integers(heap.reserve(8 * rows), 2 * rows).fill(nth + 1);
+  for (const values of columns) kernel.absorb(values, rows, hashes.byteOffset);
+  return hashes;
+}
+
+/** One half of a hash picks a word, and the other four of its bits. */
 function meet(words: Int32Array, hashes: Int32Array, doubtful: Uint8Array): boolean {
   let any = false;
   for (let row = 0; row < doubtful.length; row++) {
@@ -57,7 +63,7 @@ function meet(words: Int32Array, hashes: Int32Array, doubtful: Uint8Array): bool
 }
 
 /** The less else the loop does, the more words the processor waits for at once. They are then in its cache. */
-function prefetch(words: Int32Array, hashes: Int32Array): void {
+export function prefetch(words: Int32Array, hashes: Int32Array): void {
   const mask = words.length - 1;
   const word = (at: number): number => words[(hashes[at] as number) & mask] as number;
   let seen = 0;

@@ -8,6 +8,8 @@ export type Screen = (...column: ColumnAt) => number;
 
 export const filled: Screen = (...column) => kernel.filled(...column);
 
+export const notEmpty: Screen = (...column) => kernel.notEmpty(...column);
+
 export function matching(steps: Automaton): Screen {
   const shape = shapeOf(steps);
   if (shape) return (...column) => kernel.shaped(...column, shape.length, heap.copy(shape.ranges));
