@@ -3,7 +3,7 @@
  * whether there was one. All but `filled` pass over nulls.
  */
 import { ODD } from './keys';
-import { endOf, lengthOf, lengthsOf, QUOTE, setSpan, startOf } from './spans';
+import { endOf, lengthOf, lengthsOf, QUOTE, setSpan, startOf, startsOf } from './spans';
 
 /** As in lib/engine/sieve/automaton.ts. */
 const START = 256;
@@ -40,8 +40,12 @@ export function filled(values: usize, rows: i32, doubtful: usize): bool {
 /** Other screens take an empty string for null. Only Parquet tells them apart: see kernel/strings.ts. */
 export function notEmpty(values: usize, rows: i32, doubtful: usize): bool {
   let any = false;
-  for (let row = 0; row < rows; row++)
-    if ((u32(lengthOf(values, row) === 0) & u32(startOf(values, row) > 0)) === 1) any = doubt(doubtful, row);
+  for (let first = 0; first < rows; first += 4) {
+    const empty = i32x4.eq(inline.always(lengthsOf(values, first)), i32x4.splat(0));
+    if (!v128.any_true(v128.and(empty, inline.always(startsOf(values, first))))) continue;
+    for (let row = first; row < min(first + 4, rows); row++)
+      if (lengthOf(values, row) === 0 && startOf(values, row) > 0) any = doubt(doubtful, row);
+  }
   return any;
 }
 

@@ -2,50 +2,67 @@
 import { stoppedAt } from './spans';
 import { readVarint } from './strings';
 
-/** A tag's last two bits say whether new bytes follow it, or how long the distance back to earlier ones is. */
+/** A tag's last two bits say that new bytes follow it, or else in how many bytes the distance back to earlier ones is. */
 const LITERAL: usize = 0;
+const NEAR: usize = 1;
 const FAR: usize = 3;
+/** No distance is so great. */
+const NEVER: u32 = 1 << 31;
 
-/** Whether the bytes stand for exactly `size` others, which then lie at `target`. It writes up to 32 bytes beyond. */
-export function unsnappy(source: usize, end: usize, target: usize, size: usize): bool {
+/**
+ * Whether the bytes stand for exactly `size` others, which then lie at `target`. It writes up to 32 bytes beyond.
+ * `table` is room for 16 bytes a tag.
+ */
+export function unsnappy(source: usize, end: usize, target: usize, size: usize, table: usize): bool {
   if (readVarint(source) !== i64(size)) return false;
+  tabulate(table);
   const full = target + size;
   let from = stoppedAt();
   let to = target;
   while (from < end && to < full) {
     const tag = usize(load<u8>(from));
     const after = usize(load<u32>(from, 1));
-    const kind = tag & 3;
-    // Masks, since no processor could foresee the kind.
-    const isLiteral = usize(isize(kind - 1) >> 31);
-    const isNear = usize(0) - (kind & 1);
-    const stated = (tag >> 2) + 1;
-    let length = (stated & ~isNear) | ((((tag >> 2) & 7) + 4) & isNear);
-    let back = (after & 0xffff & ~isNear) | ((((tag >> 5) << 8) | (after & 0xff)) & isNear);
-    const overlaps = usize(back < min(length, 16)) | usize(back > to - target);
-    if ((usize(length > 32) | usize(kind === FAR) | (overlaps & ~isLiteral)) === 0) {
-      inline.always(copy32(to, ((from + 1) & isLiteral) | ((to - back) & ~isLiteral)));
-      from += 1 + kind + (stated & isLiteral);
-    } else if (kind === LITERAL) {
+    const entry = table + 16 * tag;
+    let length = usize(load<u8>(entry, 1));
+    const back = (after & load<u32>(entry, 4)) | load<u16>(entry, 2);
+    // No processor could foresee the kind of tag, so the usual ones share a branch.
+    if (back >= load<u32>(entry, 8) && back <= to - target) {
+      inline.always(copy32(to, to - back + ((from + 1 - to) & load<u32>(entry, 12))));
+      from += load<u8>(entry);
+    } else if ((tag & 3) === LITERAL) {
       const more = length > 60 ? length - 60 : 0;
       if (more > 0) length = (after & (usize(u32.MAX_VALUE) >> (32 - 8 * more))) + 1;
       from += 1 + more;
       if (from > end || length - 1 >= min(end - from, full - to)) return false;
-      if (length > 32) memory.copy(to, from, length);
-      else inline.always(copy32(to, from));
+      memory.copy(to, from, length);
       from += length;
     } else {
-      if (kind === FAR) {
-        length = stated;
-        back = after;
-      }
       if (back - 1 >= to - target || length > full - to) return false;
       inline.always(repeat(to, back, length));
-      from += 1 + (1 << (kind - 1));
+      from += load<u8>(entry);
     }
     to += length;
   }
   return from === end && to === full;
+}
+
+/**
+ * For each tag: the bytes that it takes and that it gives; the bits of the distance that lie in it, and a mask of those
+ * that follow it; the least distance at which one `copy32` will do; and a mask that is full for a literal.
+ */
+function tabulate(table: usize): void {
+  for (let tag: u32 = 0; tag < 256; tag++) {
+    const entry = table + 16 * tag;
+    const kind = usize(tag & 3);
+    const length = kind === NEAR ? ((tag >> 2) & 7) + 4 : (tag >> 2) + 1;
+    const following: u32 = kind === FAR ? 4 : u32(kind);
+    store<u8>(entry, 1 + (kind === LITERAL ? length : following));
+    store<u8>(entry, length, 1);
+    store<u16>(entry, kind === NEAR ? (tag >> 5) << 8 : 0, 2);
+    store<u32>(entry, u32((u64(1) << (8 * following)) - 1), 4);
+    store<u32>(entry, length > 32 ? NEVER : kind === LITERAL ? 0 : min(length, 16), 8);
+    store<i32>(entry, -i32(kind === LITERAL), 12);
+  }
 }
 
 function copy32(to: usize, from: usize): void {

@@ -43,7 +43,7 @@ interface Kernel {
     target: Address,
     ends: Address,
   ): void;
-  unsnappy(from: Address, end: Address, target: Address, size: number): Flag;
+  unsnappy(from: Address, end: Address, target: Address, size: number, table: Address): Flag;
   unpack(from: Address, end: Address, width: number, count: number, numbers: Address): Flag;
   cutStrings(from: Address, end: Address, count: number, spans: Address): Flag;
   lookUp(numbers: Address, count: number, dictionary: Address, entries: number, spans: Address): Flag;

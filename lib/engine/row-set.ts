@@ -37,7 +37,7 @@ export class RowSet {
   has(parts: readonly Part[], row: Sql = 'row'): Sql {
     const bit = (from: number, to: number, slices: number): Sql => {
       if (slices < 2)
-        return `get_bit(getvariable('${this.#variable}')[${from + 1}:${to}]::BIT, (${row} - ${8 * from})::INTEGER)`;
+        return `get_bit(getvariable('${this.#variable}')[${from + 1}:${to}]::BIT, (${from > 0 ? `${row} - ${8 * from}` : row})::INTEGER)`;
       const half = (from + to) >> 1;
       return `CASE WHEN ${row} < ${8 * half} THEN ${bit(from, half, slices / 2)} ELSE ${bit(half, to, slices / 2)} END`;
     };

@@ -2,9 +2,8 @@
 import { unlessExhausted } from './database.ts';
 import { ASIDE } from './read/parquet-parts.ts';
 import { MOST_DOUBTFUL, type Part, type Span } from './read/spooled.ts';
-import type { Choice } from './read/table.ts';
 import { RowSet } from './row-set.ts';
-import { countBits, hasBit } from './sieve/bits.ts';
+import { eachBit, hasBit, setBit } from './sieve/bits.ts';
 import type { ColumnSieve } from './sieve/by-column.ts';
 import type { Trial } from './trial.ts';
 
@@ -29,19 +28,24 @@ export function settingAside(trial: Trial, sieve: ColumnSieve, probed: Promise<v
 async function withCopy(trial: Trial, part: Part, sieve: ColumnSieve): Promise<Part> {
   const { first, last } = part.span as Span;
   const doubtful = sieve.seal(last);
-  const holds = (row: number): boolean => hasBit(doubtful, row);
-  const rows = countBits(doubtful, first, last);
+  // A set of the part's rows alone, by the last bits of their numbers in the file, which count from 0.
+  const mask = 2 ** Math.ceil(Math.log2(part.rows)) - 1;
+  const [set, bits] = [new RowSet('doubtful', mask), new Uint8Array((mask >> 3) + 1)];
+  let rows = 0;
+  eachBit(doubtful, first, last, (row) => {
+    setBit(bits, (row - 1) & mask);
+    rows++;
+  });
   if (rows === 0) return { ...part, doubtful: [] };
   if (rows > MOST_DOUBTFUL * part.rows) return part;
 
-  // A set of the part's rows alone, from a whole byte on. DuckDB may look up a row before it finds that it lies outside.
-  const base = first - (first % 8);
-  const set = new RowSet('doubtful', last - base);
-  const choice: Choice = (column, less) =>
-    set.has([part], `least(greatest(${column} + ${less - base}, 0), ${last - base})`);
-  const insert = `${set.defineAs(doubtful.subarray(base >> 3, (last >> 3) + 1))};
-    INSERT INTO ${ASIDE} FROM ${trial.parsed({ fields: [] }, [part], choice)}`;
-  const copied = await unlessExhausted(trial.db.rows(insert));
-  const copy = { path: part.path, rows, bytes: (part.bytes * rows) / part.rows, holds };
-  return copied ? { ...part, doubtful: [{ ...copy, span: { first, last, aside: true } }] } : part;
+  const chosen = trial.parsed({ fields: [] }, [part], (number) => set.has([part], `(${number} & ${mask})`));
+  const copied = await unlessExhausted(trial.db.rows(`${set.defineAs(bits)}; INSERT INTO ${ASIDE} FROM ${chosen}`));
+  const copy = {
+    path: part.path,
+    rows,
+    bytes: (part.bytes * rows) / part.rows,
+    span: { first, last, aside: true },
+  } as const;
+  return copied ? { ...part, doubtful: [{ ...copy, holds: (row) => hasBit(doubtful, row) }] } : part;
 }

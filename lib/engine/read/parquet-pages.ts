@@ -99,7 +99,8 @@ export function loadPage(file: number, page: Page, inflate?: Inflate): Address {
 /** Undefined for pages that are not compressed. */
 export async function inflaterOf(codec: string): Promise<Inflate | undefined> {
   if (codec === 'SNAPPY')
-    return (from, bytes, target, size) => ensure(kernel.unsnappy(from, from + bytes, target, size));
+    return (from, bytes, target, size) =>
+      ensure(kernel.unsnappy(from, from + bytes, target, size, heap.reserve(256 * 16)));
   if (codec === 'GZIP') return inPieces((packed, size) => [gunzipSync(packed, { maxOutputLength: size })]);
   if (codec !== 'ZSTD') return undefined;
   const { loadZstd, openZstd } = await import('./zstd.ts');

@@ -8,20 +8,40 @@ import { each, literal, parquetFiles, type Sql, unglobbed } from '../sql.ts';
 import type { Limits } from '../types.ts';
 import { tooManyBytes } from './bytes.ts';
 
-/** Refuses a file that would be too large as text: a byte for each value, and the bytes of each string. */
-export async function checkExpansion(
-  path: string,
-  forms: readonly TypedForm[],
-  limits: Limits,
-  db: Database,
-): Promise<void> {
-  const [[values, atMost, meanRecord] = [0, 0, 0]] = await db.rows<[number, number, number]>(
-    `SELECT coalesce(sum(cells), 0), coalesce(sum(text), 0), coalesce(max(bytes / nullif(records, 0)), 0) FROM (
-       SELECT sum(num_values)::DOUBLE AS cells, sum(total_uncompressed_size) AS bytes, max(row_group_num_rows) AS records,
+/** What a footer says of a file's size. */
+export interface Sizes {
+  readonly rows: number;
+  /** After decompression. */
+  readonly bytes: number;
+  readonly values: number;
+  /** The most bytes that its strings can stand for. */
+  readonly atMost: number;
+  /** The bytes of an average row, in the row group where those are most. */
+  readonly meanRecord: number;
+}
+
+export async function sizesOf(path: string, db: Database): Promise<Sizes> {
+  const [[rows, bytes, values, atMost, meanRecord] = [0, 0, 0, 0, 0]] = await db.rows<
+    [number, number, number, number, number]
+  >(
+    `SELECT coalesce(sum(records), 0), coalesce(sum(bytes), 0), coalesce(sum(cells), 0), coalesce(sum(text), 0),
+       coalesce(max(bytes / nullif(records, 0)), 0) FROM (
+       SELECT sum(num_values)::DOUBLE AS cells, sum(total_uncompressed_size)::DOUBLE AS bytes, max(row_group_num_rows)::DOUBLE AS records,
          sum(total_uncompressed_size::DOUBLE * if(regexp_matches(encodings, 'DICTIONARY|DELTA_BYTE'), num_values, 1))
            FILTER (type LIKE '%BYTE_ARRAY') AS text
        FROM parquet_metadata(${literal(unglobbed(path))}) GROUP BY row_group_id)`,
   );
+  return { rows, bytes, values, atMost, meanRecord };
+}
+
+/** Refuses a file that would be too large as text: a byte for each value, and the bytes of each string. */
+export async function checkExpansion(
+  path: string,
+  { values, atMost, meanRecord }: Sizes,
+  forms: readonly TypedForm[],
+  limits: Limits,
+  db: Database,
+): Promise<void> {
   if (meanRecord > limits.recordBytes) {
     throw refusal('tooLarge', `A row holds more than ${count(limits.recordBytes)} bytes.`);
   }

@@ -1,4 +1,5 @@
 import { type Dataset, MAX_LIST_DEPTH } from '../../contract/model.ts';
+import { together } from '../../contract/together.ts';
 import { type Database, QueryError } from '../database.ts';
 import { MAX_ROWS } from '../limits.ts';
 import { count } from '../messages.ts';
@@ -7,8 +8,7 @@ import { type Refusal, refusal } from '../refusal.ts';
 import { literal, parquetFiles, unglobbed } from '../sql.ts';
 import type { Limits } from '../types.ts';
 import { inParts, relationOf, type Text } from './parquet-parts.ts';
-import { checkExpansion } from './parquet-size.ts';
-import type { Part } from './spooled.ts';
+import { checkExpansion, type Sizes, sizesOf } from './parquet-size.ts';
 import type { Table } from './table.ts';
 import { typedColumns } from './typed-table.ts';
 
@@ -39,8 +39,9 @@ export async function parquetTable(
   limits: Limits,
   db: Database,
 ): Promise<Table> {
-  const stored = await storedColumns(input.path, db);
-  const whole = await checkSize(input.path, stored, limits, db);
+  const [stored, sizes] = await together([storedColumns(input.path, db), db.apart((own) => sizesOf(input.path, own))]);
+  checkSize(sizes, stored, limits);
+  const whole = { path: input.path, rows: sizes.rows, bytes: sizes.bytes };
   const file = parquetFiles([input.path]);
   const forms = (await db.types(`FROM ${file}`)).map((type, position) =>
     formOf(type, stored[position]?.instants ?? false),
@@ -49,7 +50,7 @@ export async function parquetTable(
     throw refusal('tooLarge', `The file has more than ${MAX_LIST_DEPTH} lists or maps within one another.`);
   }
   if (forms.some((form) => levels(form) > limits.depth)) throw tooDeep(limits);
-  await checkExpansion(input.path, forms, limits, db);
+  await checkExpansion(input.path, sizes, forms, limits, db);
   const names = input.names ?? stored.map(({ name }) => name);
   const texts = stored.map(({ text }, position) => (forms[position]?.kind === 'text' ? text : undefined));
   const { siftable, ...parts } = await inParts(whole, texts, db);
@@ -112,20 +113,14 @@ async function storedColumns(path: string, db: Database): Promise<Stored[]> {
   return columns;
 }
 
-/** Returns the whole file as a part. */
-async function checkSize(path: string, stored: readonly Stored[], limits: Limits, db: Database): Promise<Part> {
+function checkSize({ rows, bytes }: Sizes, stored: readonly Stored[], limits: Limits): void {
   const tooLarge = (what: string, limit: number): Refusal =>
     refusal('tooLarge', `The file has ${what}; the limit is ${count(limit)}.`);
   if (stored.length > limits.columns) throw tooLarge(`${count(stored.length)} columns`, limits.columns);
   // A list or a map takes two levels of a Parquet schema.
   if (stored.some(({ depth }) => depth > 2 * limits.depth)) throw tooDeep(limits);
-  const [[bytes, rows] = [0, 0]] = await db.rows<[number, number]>(
-    `SELECT coalesce(sum(total_uncompressed_size), 0)::DOUBLE, coalesce(sum(row_group_num_rows) FILTER (column_id = 0), 0)::DOUBLE
-     FROM parquet_metadata(${literal(unglobbed(path))})`,
-  );
   if (bytes > limits.fileBytes) throw tooLarge(`${count(bytes)} bytes after decompression`, limits.fileBytes);
   if (rows > MAX_ROWS) throw tooLarge(`${count(rows)} rows`, MAX_ROWS);
-  return { path, rows, bytes };
 }
 
 const CAUSES: readonly (readonly [RegExp, string])[] = [

@@ -11,11 +11,9 @@ export function addBits(bits: Uint8Array, more: Uint8Array): void {
   for (let at = 0; at < more.length; at++) bits[at] = (bits[at] as number) | (more[at] as number);
 }
 
-export function countBits(bits: Uint8Array, first: number, last: number): number {
-  let count = 0;
+export function eachBit(bits: Uint8Array, first: number, last: number, visit: (row: number) => void): void {
   for (let row = first; row <= last; row++) {
     if (bits[row >> 3] === 0) row |= 7;
-    else if (hasBit(bits, row)) count++;
+    else if (hasBit(bits, row)) visit(row);
   }
-  return count;
 }

@@ -11,10 +11,10 @@ const MOST_STEPS = 2000;
 export class Twins {
   /** Pairs of half a hash and a row. */
   readonly #slots: Int32Array;
+  #touched = false;
 
   private constructor(slots: number) {
-    // A fresh page that is read before it is written costs two faults.
-    this.#slots = new Int32Array(2 * slots).fill(0);
+    this.#slots = new Int32Array(2 * slots);
   }
 
   /** Undefined if the keys are too many. */
@@ -25,6 +25,9 @@ export class Twins {
 
   /** Adds each row's `nth` key. Lists each row that may repeat another, and then that one. Undefined if it gives up. */
   meet(nth: number, values: Address, first: number, rows: number): number[] | undefined {
+    // A fresh page that is read before it is written costs two faults. By now DuckDB has work for the other core.
+    if (!this.#touched) this.#slots.fill(0);
+    this.#touched = true;
     return heap.briefly(() => pairsIn(this.#slots, hashesOf(nth, [values], rows), first));
   }
 }
