@@ -7,8 +7,7 @@ import { maskKeyIn } from '../lib/aws/mask-key.ts';
 import { holder } from '../lib/aws/retry.ts';
 import { s3Store } from '../lib/aws/s3-store.ts';
 import { s3Client } from '../lib/aws/s3-transfer.ts';
-import { prepareEngine } from '../lib/engine/database.ts';
-import { judgeFile } from '../lib/engine/judge.ts';
+import { warmJudge } from '../lib/engine/warm.ts';
 import { receive } from '../lib/gate/journey.ts';
 import type { Ports } from '../lib/gate/ports.ts';
 import type { Receipt } from '../lib/gate/receipt.ts';
@@ -21,7 +20,7 @@ const lake = s3Store(lakeBucket, s3);
 const announce = announcer(requiredVariable('ALERT_TOPIC_ARN'), lake, clock);
 const hold = holder(requiredVariable('QUEUE_URL'));
 const disk = claimDisk();
-const judge: Ports['judge'] = (job) => judgeFile(job).finally(prepareEngine);
+const judge = warmJudge(disk.scratch);
 
 /** Files take turns, since each may need all of the memory and disk. A message that fails is delivered again. */
 export async function handler(

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   DeleteObjectCommand,
@@ -14,6 +15,7 @@ import type { Store } from '../gate/ports.ts';
 import { statusOf } from './clients.ts';
 import { copyObject, s3Client, save, unlessGone } from './s3-transfer.ts';
 
+const SMALL_BYTES = 2 ** 20;
 const UPLOAD_PART_BYTES = 16 * 2 ** 20;
 const DELETES_AT_ONCE = 8;
 const MAX_CONFLICTS = 6;
@@ -48,6 +50,11 @@ export function s3Store(Bucket: string, s3: S3Client = s3Client()): Store {
     },
     swap,
     async upload(Key, path) {
+      // The uploader takes longer to set up than a small file to send.
+      if ((await stat(path)).size <= SMALL_BYTES) {
+        await s3.send(new PutObjectCommand({ Bucket, Key, Body: await readFile(path) }));
+        return;
+      }
       const Body = createReadStream(path, { highWaterMark: 2 ** 20 });
       try {
         await new Upload({ client: s3, params: { Bucket, Key, Body }, partSize: UPLOAD_PART_BYTES }).done();

@@ -108,24 +108,42 @@ export function prepareEngine(): void {
   spare.catch(() => {});
 }
 
+/** Lends a database for the length of `work`. */
+export type Host = <T>(limits: Limits, access: Access, work: (db: Database) => Promise<T>) => Promise<T>;
+
 /** A fresh in-memory DuckDB for the length of `work`, so that nothing passes from one file to the next. */
 export async function withDatabase<T>(
   limits: Limits,
   access: Access | undefined,
   work: (db: Database) => Promise<T>,
 ): Promise<T> {
+  const { db, close } = await openDatabase(limits, access);
+  try {
+    return await work(db);
+  } finally {
+    close();
+  }
+}
+
+export interface Opened {
+  readonly db: Database;
+  readonly close: () => void;
+}
+
+export async function openDatabase(limits: Limits, access: Access | undefined): Promise<Opened> {
   const starting = spare ?? start();
   spare = undefined;
   const engine = await starting;
-  const { instance, main, side } = engine;
+  const close = (): void => {
+    for (const part of [engine.main, engine.side, engine.instance]) part.closeSync();
+  };
   try {
-    await main.run(lockDown(limits, access));
-    return await work(databaseOn(engine, limits));
-  } finally {
-    main.closeSync();
-    side.closeSync();
-    instance.closeSync();
+    await engine.main.run(lockDown(limits, access));
+  } catch (error) {
+    close();
+    throw error;
   }
+  return { db: databaseOn(engine, limits), close };
 }
 
 function lockDown(limits: Limits, access: Access | undefined): Sql {

@@ -1,7 +1,7 @@
 /** Two judgements of one file, row against row. The lists of failures stay on disk and in tables that can spill. */
 import { blocks } from './rules/test.ts';
 import { literal, type Sql, unglobbed } from './sql.ts';
-import { brokenTests } from './tally.ts';
+import { countFailures, described } from './tally.ts';
 import { FAILURES, type Trial } from './trial.ts';
 import type { Baseline, Difference, RuleRows } from './types.ts';
 
@@ -36,7 +36,7 @@ export async function differenceFrom({ failures, total }: Baseline, trial: Trial
       by: by.map(([rule, column, rows]) => ({ rule, column: column ?? undefined, rows })),
     };
   };
-  const broken = await brokenTests(trial, only(FAILURES, before));
+  const broken = await described(trial, await countFailures(trial, only(FAILURES, before)));
   return {
     failing: await count(only(now, before)),
     passing: await count(only(before, now)),

@@ -3,11 +3,13 @@
  * ones as curated's first slice. Findings and quarantine still come from the trial of the whole file.
  */
 import { unlessExhausted } from './database.ts';
+import { failedRows } from './failed-rows.ts';
 import { probe } from './probing.ts';
 import type { Curated } from './profile.ts';
 import { checkUnique, uniqueRules } from './rules/keys.ts';
 import { soFar } from './sieve/sieve.ts';
 import { isNarrow, MOST_SLICES } from './slices.ts';
+import { countFailures } from './tally.ts';
 import { Trial } from './trial.ts';
 import type { Job } from './types.ts';
 import { type Curating, copier } from './write-curated.ts';
@@ -35,7 +37,7 @@ export function isTimeToStart(trial: Trial, { source }: Job, share = 0): boolean
 }
 
 /** For the rows that the trial has now. Undefined if it ran short of memory or disk. It must end before other slices begin. */
-export function headStart(trial: Trial, curating: Curating): Promise<HeadStart | undefined> {
+export function headStart(trial: Trial, curating: Omit<Curating, 'failed'>): Promise<HeadStart | undefined> {
   const table = { ...trial.table, parts: [...trial.parts] };
   const sifted = trial.sieve && soFar(trial.sieve);
   const work = trial.db.apart(async (db) => {
@@ -43,7 +45,8 @@ export function headStart(trial: Trial, curating: Curating): Promise<HeadStart |
     return db.unaided(async () => {
       await probe(head, () => {});
       await checkUnique(head, uniqueRules(head.dataset));
-      const write = await copier(head, curating, { stamped: false });
+      const failed = await failedRows(head, await countFailures(head));
+      const write = await copier(head, { ...curating, failed }, { stamped: false });
       return { last: head.total, written: await write(db, { first: 1, last: head.total, parts: head.parts }) };
     });
   }, '_head');

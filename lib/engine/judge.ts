@@ -1,7 +1,8 @@
 import { join, resolve } from 'node:path';
 import type { Rule } from '../contract/model.ts';
-import { withDatabase } from './database.ts';
+import { type Host, withDatabase } from './database.ts';
 import { differenceFrom, listFailures } from './difference.ts';
+import { failedRows } from './failed-rows.ts';
 import { bySeverity } from './findings.ts';
 import { type HeadStart, headStart, isTimeToStart } from './head-start.ts';
 import { lifecycleFindings } from './lifecycle.ts';
@@ -12,25 +13,25 @@ import { formatOf, isColumnar } from './read/format.ts';
 import { openTable, type Workshop } from './read/open.ts';
 import { parquetDamage } from './read/parquet.ts';
 import { Refusal } from './refusal.ts';
-import { failedRows } from './row-set.ts';
 import { Rows } from './rows.ts';
 import { judgeBatchRule, tooManyFailed } from './rules/batch.ts';
 import { SqlProblem } from './rules/contract-sql.ts';
 import { checkCuratedKeys } from './rules/curated-keys.ts';
 import { checkForeignKey, type References, referencesOf } from './rules/foreign-keys.ts';
 import { checkJsonSchema } from './rules/json-schema.ts';
-import { checkUnique, uniqueRules } from './rules/keys.ts';
+import { type Claim, checkUnique, earlyClaims, uniqueRules } from './rules/keys.ts';
 import { checkExpression, defineDataset, type SqlSetting } from './rules/sql-rules.ts';
-import { type Broken, brokenTests, findingsOf } from './tally.ts';
+import { hasRule } from './rules/test.ts';
+import { type Broken, type Counted, countFailures, described, findingsOf } from './tally.ts';
 import { Trial } from './trial.ts';
 import type { Finding, Job, Outcome, Verdict } from './types.ts';
 import { readEveryValue } from './write-curated.ts';
 
 /** Judges every row of one file. Bad data is an outcome; only a fault of the machine throws. */
-export async function judgeFile(job: Job): Promise<Outcome> {
+export async function judgeFile(job: Job, host: Host = withDatabase): Promise<Outcome> {
   const lifecycle = lifecycleFindings(job);
   if (lifecycle.some(isError)) return rejectedUnread(lifecycle);
-  const outcome = await judgeContent(job);
+  const outcome = await judgeContent(job, host);
   return { ...outcome, findings: bySeverity([...outcome.findings, ...lifecycle]) };
 }
 
@@ -44,7 +45,7 @@ function rejectedUnread(findings: readonly Finding[]): Outcome {
   };
 }
 
-async function judgeContent(given: Job): Promise<Outcome> {
+async function judgeContent(given: Job, host: Host): Promise<Outcome> {
   const job = {
     ...given,
     scratch: resolve(given.scratch),
@@ -58,7 +59,7 @@ async function judgeContent(given: Job): Promise<Outcome> {
   const streams: AsyncIterator<Buffer>[] = [];
   const onOpen = (stream: AsyncIterator<Buffer>): void => void streams.push(stream);
   try {
-    return await withDatabase(limits, { scratch: job.scratch, files }, (db) =>
+    return await host(limits, { scratch: job.scratch, files }, (db) =>
       judge(job, references, { db, limits, scratch: job.scratch, onOpen, maskKey: job.maskKey }),
     );
   } catch (error) {
@@ -85,17 +86,24 @@ async function judge(job: Job, references: References, workshop: Workshop): Prom
   const table = await openTable(job.source, dataset, { ...workshop, onRead });
   const trial = new Trial(workshop.db, dataset, table, new Rows(dataset, table));
   let head: Promise<HeadStart | undefined> | undefined;
+  const onRows = (rows: number): void => {
+    job.onProgress?.({ step: 'reading', rows, share });
+    if (output && isTimeToStart(trial, job, share)) head ??= headStart(trial, curatingOf({ ...job, output }));
+    // Awaited later; until then a failure must not count as unhandled.
+    head?.catch(() => {});
+  };
   try {
-    await probe(trial, (rows) => {
-      job.onProgress?.({ step: 'reading', rows, share });
-      if (output && isTimeToStart(trial, job, share)) head ??= headStart(trial, curatingOf({ ...job, output }));
-      // Awaited later; until then a failure must not count as unhandled.
-      head?.catch(() => {});
-    });
-    return await conclude(trial, job, references, workshop, head);
+    const claims = await probe(trial, onRows, () => earlyClaims(trial));
+    return await conclude(trial, job, references, workshop, { head, claims });
   } finally {
     await Promise.allSettled([head]);
   }
+}
+
+/** Work that did not wait for the probes. */
+interface Begun {
+  readonly head?: Promise<HeadStart | undefined>;
+  readonly claims?: readonly Claim[];
 }
 
 /** From a file that is read and probed to its outcome. */
@@ -104,7 +112,7 @@ async function conclude(
   job: Job,
   references: References,
   workshop: Workshop,
-  head?: Promise<HeadStart | undefined>,
+  { head, claims }: Begun,
 ): Promise<Outcome> {
   const { dataset, output } = job;
   const { total } = trial;
@@ -112,21 +120,17 @@ async function conclude(
   const setting: SqlSetting = { now: job.now, seconds: workshop.limits.sqlSeconds };
 
   job.onProgress?.({ step: 'checking', rows: total });
-  if (
-    dataset.rules.some((rule) =>
-      ['expression', 'sql'].includes((rule.scope === 'row' ? rule.check : rule.measure).kind),
-    )
-  ) {
+  if (hasRule(dataset, ['expression', 'sql']))
     await defineDataset(dataset, trial.rows, trial.table.from(trial.parts), trial.db);
-  }
   const fileFindings = [
     ...(await trial.table.findings(trial.table.from(trial.parts))),
-    ...(await applyRowRules(trial, references, workshop, setting, quarantined?.curated)),
+    ...(await applyRowRules(trial, references, workshop, setting, { curated: quarantined?.curated, claims })),
   ];
-  const broken = await brokenTests(trial);
-  const failed = await failedRows(trial, broken);
-  if (!quarantined) fileFindings.push(...(await applyBatchRules(trial, broken, setting)));
-  const tooMany = !quarantined && tooManyFailed(trial, failed, broken);
+  const counted = await countFailures(trial);
+  const failing = await failedRows(trial, counted);
+  const failed = failing.rows;
+  if (!quarantined) fileFindings.push(...(await applyBatchRules(trial, counted, setting)));
+  const tooMany = !quarantined && tooManyFailed(trial, failed, counted);
   if (tooMany) fileFindings.push(tooMany);
   const rejectedBy = fileFindings.some(isError) ? fileFindings.filter(isError) : undefined;
   const verdict: Verdict = rejectedBy ? 'rejected' : failed > 0 ? 'partial' : 'accepted';
@@ -138,11 +142,15 @@ async function conclude(
   };
 
   if (output) job.onProgress?.({ step: 'writing', rows: total });
-  const written = output && (await writeOutputs(trial, { ...job, output }, rows, broken, await head));
+  // Curated need not wait for these.
+  let known: Broken[] | undefined;
+  const broken = async (): Promise<Broken[]> => (known ??= await described(trial, counted));
+  const written =
+    output && (await writeOutputs(trial, { ...job, output }, rows, { failed: failing, broken }, await head));
   if (!output && rows.curated > 0 && readsColumns(job)) await readEveryValue(trial);
 
-  const findings = bySeverity([...fileFindings, ...(await findingsOf(trial, broken))]);
-  const examples = broken.flatMap((found) => (found.test.countedFor || quarantined ? [] : found.examples));
+  const findings = bySeverity([...fileFindings, ...(await findingsOf(trial, await broken()))]);
+  const examples = (await broken()).flatMap((found) => (found.test.countedFor || quarantined ? [] : found.examples));
   const difference = job.baseline && (await differenceFrom(job.baseline, trial));
   const failures =
     job.listFailures && failed > 0 ? await listFailures(trial, join(job.scratch, 'failures.parquet')) : undefined;
@@ -156,7 +164,7 @@ async function applyRowRules(
   references: References,
   workshop: Workshop,
   setting: SqlSetting,
-  curated?: readonly string[],
+  { curated, claims }: Pick<Begun, 'claims'> & { readonly curated?: readonly string[] },
 ): Promise<Finding[]> {
   if (trial.total === 0) return [];
   const findings: Finding[] = [];
@@ -172,11 +180,11 @@ async function applyRowRules(
   }
   const keys = uniqueRules(trial.dataset);
   if (curated) await checkCuratedKeys(trial, keys, curated);
-  await checkUnique(trial, keys);
+  await checkUnique(trial, keys, claims);
   return findings;
 }
 
-async function applyBatchRules(trial: Trial, broken: readonly Broken[], setting: SqlSetting): Promise<Finding[]> {
+async function applyBatchRules(trial: Trial, broken: readonly Counted[], setting: SqlSetting): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const rule of trial.dataset.rules) {
     if (rule.scope !== 'batch') continue;

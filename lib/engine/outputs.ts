@@ -2,6 +2,7 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { together } from '../contract/together.ts';
+import type { Failed } from './failed-rows.ts';
 import type { HeadStart } from './head-start.ts';
 import { maskKeyFor } from './mask.ts';
 import { observe } from './profile.ts';
@@ -10,7 +11,7 @@ import type { Broken } from './tally.ts';
 import type { Trial } from './trial.ts';
 import type { Job, Observations, Outcome, Output } from './types.ts';
 import { type Curating, writeCurated } from './write-curated.ts';
-import { partsOfFailed, writeQuarantine } from './write-quarantine.ts';
+import { writeQuarantine } from './write-quarantine.ts';
 import { joinSlices, writeSlices } from './write-slices.ts';
 
 /** Of the memory limit. */
@@ -18,7 +19,7 @@ const SMALL_SHARE = 1 / 32;
 
 type Writing = Job & { readonly output: Output };
 
-export function curatingOf({ scratch, output, dataset, maskKey }: Writing): Curating {
+export function curatingOf({ scratch, output, dataset, maskKey }: Writing): Omit<Curating, 'failed'> {
   return { path: join(scratch, 'curated.parquet'), output, maskKey: maskKeyFor(dataset, maskKey) };
 }
 
@@ -26,12 +27,12 @@ export async function writeOutputs(
   trial: Trial,
   job: Writing,
   rows: Outcome['rows'],
-  broken: readonly Broken[],
+  { failed, broken }: { readonly failed: Failed; readonly broken: () => Promise<readonly Broken[]> },
   head?: HeadStart,
 ): Promise<Pick<Outcome, 'curated' | 'quarantine' | 'layout'> & Observations> {
-  const curating = { ...curatingOf(job), clean: rows.quarantined === 0 };
+  const curating = { ...curatingOf(job), failed };
   const { path, maskKey } = curating;
-  const parts = rows.quarantined > 0 ? await partsOfFailed(trial) : [];
+  const parts = rows.quarantined > 0 ? await failed.parts() : [];
   const beside = worthSideBySide(parts, trial);
   if (head && rows.curated === 0) await rm(head.written.path);
   const slices = rows.curated > 0 ? await writeSlices(trial, curating, head) : undefined;
@@ -44,7 +45,8 @@ export async function writeOutputs(
   if (rows.quarantined === 0) return curate();
 
   const quarantine = join(job.scratch, 'quarantine.jsonl');
-  const setAside = (): Promise<void> => writeQuarantine(trial, quarantine, parts, broken, maskKey);
+  const setAside = async (): Promise<void> =>
+    writeQuarantine(trial, quarantine, failed, parts, await broken(), maskKey);
   // Side by side, either may run out of memory that it would have had alone. So whichever fails is tried again.
   const [aside, curated] = beside ? await Promise.allSettled([setAside(), curate()]) : [];
   if (aside?.status !== 'fulfilled') await together([setAside(), joining]);

@@ -1,8 +1,10 @@
 /** The first pass over a file: every test that needs nothing but the row. */
 import type { Field } from '../contract/model.ts';
+import { together } from '../contract/together.ts';
+import type { Failed } from './failed-rows.ts';
 import { doubtfulIn, type Part, rowsIn } from './read/spooled.ts';
 import { MALFORMED, probesOf } from './rules/probes.ts';
-import { blocks, type Probe, type Test } from './rules/test.ts';
+import type { Probe, Test } from './rules/test.ts';
 import { settingAside } from './set-aside.ts';
 import { ColumnSieve } from './sieve/by-column.ts';
 import { anyOf, type Sql } from './sql.ts';
@@ -23,8 +25,12 @@ interface Pass {
   done: number;
 }
 
-/** Reads the whole file and runs the probes, as far as may be while it is still being read. */
-export async function probe(trial: Trial, onRows: (total: number) => void): Promise<void> {
+/** Reads the whole file, and meanwhile runs what probes it can. `beside` runs with those that are left. */
+export async function probe<T>(
+  trial: Trial,
+  onRows: (total: number) => void,
+  beside?: () => Promise<T>,
+): Promise<T | undefined> {
   const { db, parts, sieve } = trial;
   const probes = probesOf(trial.dataset, trial.table, trial.rows);
   for (const test of [MALFORMED, ...probes]) trial.add(test);
@@ -46,7 +52,8 @@ export async function probe(trial: Trial, onRows: (total: number) => void): Prom
     const known = others ? see(others, [sieve.whole], Number.POSITIVE_INFINITY) : Promise.resolve();
     await readParts(trial, onRows, settingAside(trial, sieve, known));
   } else await readParts(trial, onRows, () => catchUp((pass) => pass.worth(unseenBy(pass))));
-  await catchUp((pass) => unseenBy(pass).length > 0);
+  const [, found] = await together([catchUp((pass) => unseenBy(pass).length > 0), beside?.()]);
+  return found;
 }
 
 /** `keepUp` is called first, and then for each part unless it is still at work. It has seen every part when this ends. */
@@ -98,8 +105,8 @@ function passesOf(probes: readonly Probe[], trial: Trial): Pass[] {
 }
 
 /** The fields that the sieve cleared in every row that passes. */
-export async function clearedFields(trial: Trial): Promise<Field[]> {
-  const { sieve, dataset, db, total } = trial;
+export async function clearedFields(trial: Trial, failed: Failed): Promise<Field[]> {
+  const { sieve, dataset } = trial;
   if (!sieve) return [];
   const screened = dataset.fields.filter((field) => sieve.screens(field));
   const undoubted = screened.filter((field) => !sieve.doubts(field));
@@ -107,11 +114,7 @@ export async function clearedFields(trial: Trial): Promise<Field[]> {
   // Only an unclear row can fail these. So if as many rows failed them as are unclear, no unclear row passes.
   const foreseen = (test: Test): boolean =>
     test === MALFORMED || ('failed' in test && (test.reads ?? []).some((field) => sieve.screens(field)));
-  const failing = trial.failing((test) => blocks(test) && foreseen(test));
-  const [[failed] = []] = await db.rows<[bigint | null]>(
-    `SELECT bit_count(bitstring_agg(row, 0, ${total})) FROM ${failing}`,
-  );
-  return Number(failed) === sieve.unclear ? screened : undoubted;
+  return (await failed.count(foreseen)) === sieve.unclear ? screened : undoubted;
 }
 
 function failuresIn(parts: readonly Part[], pass: Pass, trial: Trial): Sql {

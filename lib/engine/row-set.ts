@@ -1,8 +1,5 @@
 import { type Part, rowsIn } from './read/spooled.ts';
-import { blocks } from './rules/test.ts';
 import type { Sql } from './sql.ts';
-import type { Broken } from './tally.ts';
-import type { Trial } from './trial.ts';
 
 /** Planning a slice takes as long as running it on this many rows. */
 const ROWS_A_PLAN = 1 << 16;
@@ -50,15 +47,5 @@ export class RowSet {
 }
 
 /** For a few rows. `list_contains` would become a join. */
-export const isAmong = (rows: readonly number[]): Sql => `list_position([${rows.join(', ')}], row) IS NOT NULL`;
-
-/** It is defined once `failedRows` has found any. */
-export const failedSet = ({ total }: Trial): RowSet => new RowSet('failed', total);
-
-/** How many rows failed. */
-export async function failedRows(trial: Trial, broken: readonly Broken[]): Promise<number> {
-  if (!broken.some(({ test }) => blocks(test))) return 0;
-  const failed = failedSet(trial);
-  const [[size] = []] = await trial.db.rows<[bigint]>(`${failed.define(trial.failing())}; SELECT ${failed.size}`);
-  return Number(size);
-}
+export const isAmong = (rows: readonly number[], row: Sql = 'row'): Sql =>
+  `list_position([${rows.join(', ')}], ${row}) IS NOT NULL`;

@@ -1,6 +1,7 @@
 /** From the table of failures to counts, findings and examples. */
 import { extraColumnFinding } from './read/columns.ts';
-import type { Part } from './read/spooled.ts';
+import { partsHolding, rowsIn } from './read/spooled.ts';
+import type { Choice } from './read/table.ts';
 import { blocks, type Test } from './rules/test.ts';
 import type { Sql } from './sql.ts';
 import { FAILURES, type Trial } from './trial.ts';
@@ -10,34 +11,47 @@ const EXAMPLES = 3;
 /** How many failing values advice is drawn from. */
 const SAMPLES = 50;
 const SHOWN_LENGTH = 200;
+const FEW_ROWS = 256;
 const EXTRA_NAMES = 50;
 
 /** A test that some rows failed. */
-export interface Broken {
+export interface Counted {
   readonly number: number;
   readonly test: Test;
   readonly rows: number;
-  /** The numbers of those rows, if they are few. */
-  readonly few?: readonly number[];
+  /** The numbers of the first of those rows. */
+  readonly first: readonly number[];
+}
+
+/** The same, with what only the rows' values can tell. */
+export interface Broken extends Counted {
   readonly message: string;
   readonly examples: readonly Example[];
 }
 
-export async function brokenTests(trial: Trial, failures: Sql = FAILURES): Promise<Broken[]> {
+/** Whether `first` has them all. */
+export const isListed = ({ rows, first }: Counted): boolean => rows === first.length;
+
+export async function countFailures(trial: Trial, failures: Sql = FAILURES): Promise<Counted[]> {
   const counts = await trial.db.rows<[number, number, number[]]>(
     `SELECT test, count(*)::INTEGER, min(row, ${SAMPLES}) FROM ${failures} GROUP BY test ORDER BY test`,
   );
-  const found = counts.flatMap(([number, rows, first]) => {
+  return counts.flatMap(([number, rows, first]) => {
     const test = trial.tests[number];
-    const few = rows === first.length ? first : undefined;
-    return test ? [{ number, test, rows, few, first: first.slice(0, test.advice ? SAMPLES : EXAMPLES) }] : [];
+    return test ? [{ number, test, rows, first }] : [];
   });
+}
+
+/** It has its own connection, so curated may be written meanwhile. */
+export async function described(trial: Trial, counted: readonly Counted[]): Promise<Broken[]> {
+  const sampled = ({ test, first }: Counted): number[] => first.slice(0, test.advice ? SAMPLES : EXAMPLES);
   const valueAt = await shownValues(
     trial,
-    found.filter(({ test }) => test.shown && !test.countedFor),
+    counted.filter(({ test }) => test.shown && !test.countedFor).map((found) => ({ ...found, first: sampled(found) })),
   );
-  return found.map(({ number, test, rows, few, first }) => {
-    const values = first.map((row) => valueAt(number, row));
+  return counted.map((found) => {
+    const { number, test, first } = found;
+    const values = sampled(found).map((row) => valueAt(number, row));
     const hidden = test.classified ?? trial.dataset.fields.some(({ classified }) => classified);
     const examples = first.slice(0, EXAMPLES).map((row, index) => ({
       rule: test.code,
@@ -46,7 +60,7 @@ export async function brokenTests(trial: Trial, failures: Sql = FAILURES): Promi
       value: hidden ? undefined : values[index]?.[0],
     }));
     const advice = test.advice?.(values.flatMap((texts) => texts?.at(-1) ?? [])) ?? '';
-    return { number, test, rows, few, message: test.message + advice, examples };
+    return { ...found, message: test.message + advice, examples };
   });
 }
 
@@ -55,7 +69,7 @@ type Texts = (string | null)[];
 
 async function shownValues(
   trial: Trial,
-  wanted: readonly { number: number; test: Test; first: readonly number[] }[],
+  wanted: readonly Counted[],
 ): Promise<(test: number, row: number) => Texts | undefined> {
   if (wanted.length === 0) return () => undefined;
   const rows = [...new Set(wanted.flatMap(({ first }) => first))];
@@ -66,27 +80,15 @@ async function shownValues(
   const pairs = wanted.flatMap(({ number, first }) => first.map((row) => [row, number]));
   const listed = (at: number): Sql => `unnest(string_split('${pairs.map((pair) => pair[at]).join()}', ','))::INTEGER`;
   const fields = wanted.flatMap(({ test }) => test.reads ?? []).filter((field) => trial.rows.isInner(field));
-  const held = trial.parsed(
-    { fields },
-    partsHolding(rows, trial.parts),
-    (column, less) => `${column} IN (${rows.map((row) => row - less).join(', ')})`,
-  );
-  const found = await trial.db.rows<[number, number, Texts]>(
-    `SELECT test, row, CASE test ${texts.join(' ')} END
-     FROM ${held} JOIN (SELECT ${listed(0)} AS row, ${listed(1)} AS test) USING (row)`,
-  );
+  const parts = partsHolding(rows, trial.parts);
+  // Among few rows, the join below is filter enough.
+  const choice: Choice = (column, less) => `${column} IN (${rows.map((row) => row - less).join(', ')})`;
+  const held = trial.parsed({ fields }, parts, rowsIn(parts) > FEW_ROWS ? choice : undefined);
+  const select = `SELECT test, row, CASE test ${texts.join(' ')} END
+    FROM ${held} JOIN (SELECT ${listed(0)} AS row, ${listed(1)} AS test) USING (row)`;
+  const found = await trial.db.apart((db) => db.rows<[number, number, Texts]>(select));
   const byPair = new Map(found.map(([test, row, values]) => [`${test} ${row}`, values]));
   return (test, row) => byPair.get(`${test} ${row}`);
-}
-
-function partsHolding(rows: readonly number[], parts: readonly Part[]): Part[] {
-  let end = 0;
-  return parts.flatMap((part) => {
-    end += part.rows;
-    const held = rows.filter((row) => row > end - part.rows && row <= end);
-    if (held.length === 0) return [];
-    return part.doubtful?.find(({ holds }) => held.every(holds)) ?? part;
-  });
 }
 
 /** One finding for each broken test, or for each column that an `extraColumn` test met. */

@@ -65,8 +65,9 @@ export class Trial {
 
   /** The rows that failed any of the chosen tests, as a subquery. */
   failing(chosen: (test: Test) => boolean = blocks): Sql {
-    const numbers = this.tests.flatMap((test, number) => (chosen(test) ? [number] : []));
-    return `(SELECT row FROM ${FAILURES} WHERE test IN (${[-1, ...numbers].join(', ')}))`;
+    // A long IN would become a join. The last bit is for tests that are added later.
+    const bits = `${this.tests.map((test) => Number(chosen(test))).join('')}0`;
+    return `(SELECT row FROM ${FAILURES} WHERE get_bit('${bits}'::BIT, least(test, ${this.tests.length})) = 1)`;
   }
 
   /** The rows that a rule reading these fields passes over: malformed ones, and those where one of them did not fit. */

@@ -1,13 +1,13 @@
 /** The valid rows as Parquet, in file order. */
 import type { KeyObject } from 'node:crypto';
 import type { Database } from './database.ts';
+import type { Failed } from './failed-rows.ts';
 import { maskedValue, withMaskKey } from './mask.ts';
 import { MASK_NOTE, maskNote } from './mask-notes.ts';
 import { typedValue } from './parse/values.ts';
 import { clearedFields } from './probing.ts';
 import type { Curated } from './profile.ts';
 import { bytesIn } from './read/spooled.ts';
-import { failedSet } from './row-set.ts';
 import type { Slice } from './slices.ts';
 import { literal, type Sql } from './sql.ts';
 import type { Trial } from './trial.ts';
@@ -30,8 +30,7 @@ export interface Curating {
   readonly path: string;
   readonly output: Output;
   readonly maskKey?: KeyObject;
-  /** No row has failed. */
-  readonly clean?: boolean;
+  readonly failed: Failed;
 }
 
 export async function writeCurated(trial: Trial, curating: Curating): Promise<Curated> {
@@ -46,12 +45,12 @@ export async function copier(
   curating: Curating,
   { stamped = true } = {},
 ): Promise<(db: Database, slice?: Slice) => Promise<Curated>> {
-  const { output, maskKey, clean } = curating;
+  const { output, maskKey, failed } = curating;
   const lineage = trial.dataset.settings.lineageColumns
     ? `, ${literal(await output.batch)} AS _batch, ${trial.sourceRow}::BIGINT AS _row`
     : '';
   const columns = trial.rows.typedColumns(maskKey && maskedValue) + lineage;
-  const view = { trusted: true, cleared: await clearedFields(trial) };
+  const view = { trusted: true, cleared: await clearedFields(trial, failed) };
   const group = groupRows(trial);
   const entries = Math.min(DICTIONARY_ENTRIES, Math.floor(group / ROWS_AN_ENTRY));
   // Not PARQUET_VERSION V2: it is quicker and smaller, but older releases of Spark cannot read its strings.
@@ -60,15 +59,14 @@ export async function copier(
 
   return async (db, slice) => {
     const path = pathOf(curating, slice);
-    const failed = failedSet(trial);
-    // A slice has its own connection. Where no row failed, the set is null.
-    const defined = slice && !clean ? `${failed.define(trial.failing())};` : '';
+    // A slice has its own connection.
+    const defined = slice ? failed.definitions.map((definition) => `${definition};`).join('') : '';
     const from = trial.parsed(
       view,
       slice?.parts,
       slice && ((column, less) => `${column} BETWEEN ${slice.first - less} AND ${slice.last - less}`),
     );
-    const valid = clean ? '' : `WHERE (${failed.has(trial.parts)}) IS NOT TRUE`;
+    const valid = failed.rows === 0 ? '' : `WHERE NOT (${failed.has(trial.parts)})`;
     const copy = `${defined} COPY (SELECT ${columns} FROM ${from} ${valid})
       TO ${literal(path)} (${options}${metadata})`;
     const [stats] = await withMaskKey(db, maskKey, () => db.rows<Stats>(copy));

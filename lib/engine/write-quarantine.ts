@@ -1,18 +1,20 @@
 /** The failed rows as JSON Lines, in file order, each with its errors. */
 import type { KeyObject } from 'node:crypto';
+import type { Failed } from './failed-rows.ts';
 import { maskedJson, REDACTED, withMaskKey } from './mask.ts';
 import type { Part } from './read/spooled.ts';
-import { failedSet, isAmong, RowSet } from './row-set.ts';
+import { isAmong, RowSet } from './row-set.ts';
 import { MALFORMED } from './rules/probes.ts';
 import { blocks } from './rules/test.ts';
 import { each, literal, type Sql, when } from './sql.ts';
-import type { Broken } from './tally.ts';
+import { type Broken, isListed } from './tally.ts';
 import { FAILURES, type Trial } from './trial.ts';
 
-/** It has its own connection, so curated may be written meanwhile. `parts` hold every failed row. */
+/** It has its own connection, so curated may be written meanwhile. `parts` hold every `failed` row. */
 export async function writeQuarantine(
   trial: Trial,
   path: string,
+  failed: Failed,
   parts: readonly Part[],
   broken: readonly Broken[],
   maskKey?: KeyObject,
@@ -20,32 +22,24 @@ export async function writeQuarantine(
   const listed = broken.filter(({ test }) => blocks(test) && test !== MALFORMED);
   const setOf = (number: number): RowSet => new RowSet(`failed${number}`, trial.total);
   const definitions = [
-    failedSet(trial).define(trial.failing()),
-    ...listed.flatMap(({ number, few }) => (few ? [] : setOf(number).define(`${FAILURES} WHERE test = ${number}`))),
+    ...failed.definitions,
+    ...listed
+      .filter((found) => !isListed(found))
+      .map(({ number }) => setOf(number).define(`${FAILURES} WHERE test = ${number}`)),
   ];
-  const failed = ({ number, few }: Broken): Sql => (few ? isAmong(few) : setOf(number).has(parts));
-  const errors = `concat_ws(',', ${['NULL', ...listed.map((found) => when(failed(found), errorsOf(found)))].join(', ')})`;
+  const broke = (found: Broken): Sql => (isListed(found) ? isAmong(found.first) : setOf(found.number).has(parts));
+  const errors = `concat_ws(',', ${['NULL', ...listed.map((found) => when(broke(found), errorsOf(found)))].join(', ')})`;
   const [values, raw] = maskKey ? [maskedJson(trial.rows.slots), REDACTED] : [trial.table.values, 'to_json(raw)'];
   const line = `CASE WHEN raw IS NULL
     THEN concat('{"row":', ${trial.sourceRow}, ',"values":', ${values}, ',"errors":[', ${errors}, ']}')
     ELSE concat('{"row":', ${trial.sourceRow}, ',"raw":', ${raw}, ',"errors":[{"rule":"malformed","message":', to_json('The record ' || problem || '.'), '}]}') END`;
   const fields = maskKey ? trial.dataset.fields : listed.flatMap(({ test }) => (test.names && test.reads) || []);
-  const from = trial.parsed({ fields }, parts, (column, less) => failedSet(trial).has(parts, `(${column} + ${less})`));
+  const from = trial.parsed({ fields }, parts, (column, less) => failed.has(parts, `(${column} + ${less})`));
   // JSON holds no bare control character, so as CSV with such a separator and no quotes each line comes out as it is.
   // With no name, the line would be named by its text, which spells out each set of rows.
   const copy = `COPY (SELECT ${line} AS line FROM ${from})
     TO ${literal(path)} (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', DELIMITER '\x01', COMPRESSION none)`;
   await trial.db.apart((db) => withMaskKey(db, maskKey, () => db.run([...definitions, copy].join(';'))));
-}
-
-/** A rule that the sieve does not know can fail a row that it cleared. */
-export async function partsOfFailed(trial: Trial): Promise<readonly Part[]> {
-  if (!trial.mostlyCleared) return trial.parts;
-  const { doubtful } = trial;
-  const [[all] = []] = await trial.db.rows<[boolean]>(
-    `SELECT count(*) = ${failedSet(trial).size} FROM ${trial.table.from(doubtful)} WHERE ${failedSet(trial).has(doubtful)}`,
-  );
-  return all ? doubtful : trial.parts;
 }
 
 /** The JSON of one test's errors, joined by commas. */

@@ -1,4 +1,5 @@
-import { mkdtemp, rm } from 'node:fs/promises';
+import { rmSync } from 'node:fs';
+import { mkdtemp } from 'node:fs/promises';
 import { join } from 'node:path';
 
 /** A new folder in `parent`, for the length of `work`. */
@@ -7,7 +8,7 @@ export async function inFolder<T>(parent: string, prefix: string, work: (folder:
   try {
     return await work(folder);
   } finally {
-    // A process that was just killed may still hold a file in it.
-    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+    // A process that was just killed may still hold a file in it. For a few files, `rm` takes far longer.
+    rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
   }
 }

@@ -63,12 +63,10 @@ async function deliver({ aws, child, replies }, name, body, expected) {
     attributes: { ApproximateReceiveCount: '1' },
   };
   aws.calls.length = 0;
-  const before = performance.eventLoopUtilization();
   child.send({ event: { Records: [message] }, context: { memoryLimitInMB: String(MEGABYTES) } });
   const { done, value } = await replies.next();
   if (done) throw new Error(`the handler died on file ${name}`);
-  const fakeMs = performance.eventLoopUtilization(before).active;
   const [{ outcome, ...cost }] = value;
   deepStrictEqual({ valid: outcome.rows?.curated, quarantined: outcome.rows?.quarantined }, expected);
-  return { ...cost, fakeMs, calls: aws.calls.map(({ action }) => action) };
+  return { ...cost, calls: aws.calls.map(({ action }) => action) };
 }

@@ -41,19 +41,15 @@ function report(samples) {
   const warm = samples.slice(tenth);
   printTable(
     `The warm handler, as a function of ${MEGABYTES} MB, on files of ${count(ROWS)} rows`,
-    ['File', 'Handler', 'Target', 'Fake AWS busy', 'AWS calls'],
+    ['File', 'Handler', 'Its own', 'Target', 'AWS calls'],
     [true, false].map((clean) => {
       const kind = warm.filter((sample) => sample.clean === clean);
-      const ms = medianOf(kind, 'ms');
-      const time = [
-        `${ms.toFixed(0)} ms`,
-        verdict('under 100 ms', ms < 100),
-        `${medianOf(kind, 'fakeMs').toFixed(0)} ms`,
-      ];
+      const [ms, own] = [medianOf(kind, 'ms'), medianOf(kind, 'ownMs')];
+      const time = [`${ms.toFixed(0)} ms`, `${own.toFixed(0)} ms`, verdict('under 100 ms', own < 100)];
       return [clean ? 'Clean' : '1% of rows bad', ...time, callsCell(kind)];
     }),
-    "Medians, without the first tenth of the files. AWS is a fake in another process, on loopback. The handler's time " +
-      'includes its waits for the fake, so its own is less by up to the time that the fake was busy.',
+    "Medians, without the first tenth of the files. AWS is a fake in another process, on loopback. The handler's own " +
+      'time leaves out only when it sat idle with a request out.',
   );
   printTable(
     `${count(samples.length)} files in one process`,

@@ -51,6 +51,17 @@ export interface Span {
 
 export const doubtfulIn = (part: Part): readonly Part[] => part.doubtful ?? [part];
 
+/** The parts that hold these rows, or their copies where those will do. */
+export function partsHolding(rows: readonly number[], parts: readonly Part[]): Part[] {
+  let end = 0;
+  return parts.flatMap((part) => {
+    end += part.rows;
+    const held = rows.filter((row) => row > end - part.rows && row <= end);
+    if (held.length === 0) return [];
+    return part.doubtful?.find(({ holds }) => held.every(holds)) ?? part;
+  });
+}
+
 export const rowsIn = (parts: readonly Part[]): number => parts.reduce((sum, { rows }) => sum + rows, 0);
 
 export const bytesIn = (parts: readonly Part[]): number => parts.reduce((sum, { bytes }) => sum + bytes, 0);

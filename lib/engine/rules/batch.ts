@@ -3,7 +3,7 @@
 import { exactly, fractionOf, meets, percentage } from '../../contract/fraction.ts';
 import type { BatchRule } from '../../contract/model.ts';
 import { allowed, count, percent, requirement, rowsOf } from '../messages.ts';
-import type { Broken } from '../tally.ts';
+import type { Counted } from '../tally.ts';
 import type { Trial } from '../trial.ts';
 import type { Finding } from '../types.ts';
 import { surplusRows } from './keys.ts';
@@ -59,7 +59,7 @@ export async function judgeBatchRule(
 export function tooManyFailed(
   { total, dataset }: Trial,
   failed: number,
-  broken: readonly Broken[],
+  broken: readonly Counted[],
 ): Finding | undefined {
   const { maxInvalidPercent } = dataset.settings;
   const [worst] = broken.filter(({ test }) => blocks(test)).sort((a, b) => b.rows - a.rows);

@@ -1,8 +1,7 @@
 /** Repeated keys. */
 import type { Dataset, Field, Rule, UniqueCheck } from '../../contract/model.ts';
-import type { Sql } from '../sql.ts';
 import { FAILURES, type Trial } from '../trial.ts';
-import { complete, type Keys, suspects } from './suspects.ts';
+import { complete, isSmall, type Keys, suspects } from './suspects.ts';
 import { named, type Test } from './test.ts';
 
 /** A key's columns as `k0`, `k1`, ..., beside `row`. A key that holds a null is left out. */
@@ -42,42 +41,56 @@ export async function surplusRows(trial: Trial, { fields }: UniqueCheck): Promis
   return Number(surplus);
 }
 
+/** A row's hold on its `nth` key, which goes by the number of one row that has it. */
+export type Claim = [row: number, nth: number, key: number];
+
+/** In a small file, those of all rows that share a key, in order. They have their own connection, and wait for no test. */
+export async function earlyClaims(trial: Trial): Promise<Claim[] | undefined> {
+  if (!isSmall(trial)) return undefined;
+  const suspected = await suspects(trial, fieldsOf(uniqueRules(trial.dataset)));
+  if (!suspected) return [];
+  const select = `SELECT nth, list(row) FROM ${suspected.from} GROUP BY ${suspected.columns.join(', ')} HAVING count(*) > 1`;
+  const shared = await trial.db.apart((db) => db.rows<[number, [number, ...number[]]]>(select));
+  return shared.flatMap(([nth, rows]) => rows.map((row): Claim => [row, nth, rows[0]])).sort(([a], [b]) => a - b);
+}
+
+const fieldsOf = (rules: readonly UniqueRule[]): (readonly Field[])[] => rules.map(([, { fields }]) => fields);
+
 /**
  * Among the rows that passed all else, a row stays unless an earlier row that stays has one of its keys. So with two
  * keys, a row that loses on one does not use up the other.
  */
-export async function checkUnique(trial: Trial, rules: readonly UniqueRule[]): Promise<void> {
-  if (rules.length === 0) return;
-  const suspected = await suspects(
-    trial,
-    rules.map(([, { fields }]) => fields),
-  );
+export async function checkUnique(trial: Trial, rules: readonly UniqueRule[], early?: readonly Claim[]): Promise<void> {
   const failing = trial.failing();
   const first = trial.tests.length;
   for (const [rule, { fields }] of rules) {
     const message = `${fields.map(({ path }) => path).join(', ')} must not repeat an earlier row of the file.`;
     trial.add({ ...named(rule), ...shownKey(trial, fields), message });
   }
+  if (early) {
+    const failed = new Set(early.length > 0 ? (await trial.db.rows<[number]>(`FROM ${failing}`)).flat() : []);
+    return settleInOrder(trial, [early.filter(([row]) => !failed.has(row))], first);
+  }
+  const suspected = await suspects(trial, fieldsOf(rules));
   if (!suspected) return;
-  // A key goes by the number of the first row that has it.
   const sharing = `OVER (PARTITION BY ${suspected.columns.join(', ')})`;
-  const claims = `SELECT row, ${first} + nth AS test, min(row) ${sharing} AS key
-    FROM ${suspected.from} ANTI JOIN ${failing} USING (row)`;
-  if (rules.length > 1) return settleInOrder(trial, `${claims} QUALIFY count(*) ${sharing} > 1`, first);
-  await trial.db.run(`INSERT INTO ${FAILURES} SELECT row, test FROM (${claims}) WHERE row > key`);
+  const claims = `SELECT row, nth, min(row) ${sharing} AS key FROM ${suspected.from} ANTI JOIN ${failing} USING (row)`;
+  if (rules.length > 1)
+    return settleInOrder(trial, trial.db.stream(`${claims} QUALIFY count(*) ${sharing} > 1 ORDER BY row`), first);
+  await trial.db.run(`INSERT INTO ${FAILURES} SELECT row, ${first} FROM (${claims}) WHERE row > key`);
 }
 
-type Claim = [row: number, test: number, key: number];
+type Chunks = AsyncIterable<readonly Claim[]> | Iterable<readonly Claim[]>;
 
 /** With several keys, whether a row stays depends on every row before it. Their tests are the trial's from `first` on. */
-async function settleInOrder(trial: Trial, query: Sql, first: number): Promise<void> {
+async function settleInOrder(trial: Trial, chunks: Chunks, first: number): Promise<void> {
   // Untouched pages cost no memory.
-  const taken = new Map(trial.tests.slice(first).map((_, nth) => [first + nth, new Uint8Array(trial.total + 1)]));
+  const taken = trial.tests.slice(first).map(() => new Uint8Array(trial.total + 1));
   let claims: Claim[] = [];
   const settle = (): Claim[] => {
-    const lost = claims.filter(([, test, key]) => taken.get(test)?.[key]);
-    if (!lost.some(([, test]) => trial.tests[test]?.severity === 'error')) {
-      for (const [, test, key] of claims) taken.get(test)?.fill(1, key, key + 1);
+    const lost = claims.filter(([, nth, key]) => taken[nth]?.[key]);
+    if (!lost.some(([, nth]) => trial.tests[first + nth]?.severity === 'error')) {
+      for (const [, nth, key] of claims) taken[nth]?.fill(1, key, key + 1);
     }
     claims = [];
     return lost;
@@ -85,9 +98,9 @@ async function settleInOrder(trial: Trial, query: Sql, first: number): Promise<v
   const record = (lost: Claim[]): Promise<void> =>
     trial.db.insert(
       FAILURES,
-      lost.map(([row, test]) => [row, test]),
+      lost.map(([row, nth]) => [row, first + nth]),
     );
-  for await (const chunk of trial.db.stream<Claim>(`${query} ORDER BY row`)) {
+  for await (const chunk of chunks) {
     const lost: Claim[] = [];
     for (const claim of chunk) {
       if (claim[0] !== claims[0]?.[0]) lost.push(...settle());

@@ -1,8 +1,11 @@
 /** Narrows the search for repeated keys to a few rows. Hashes keep memory to some bytes a row, and decide nothing. */
 import type { Field } from '../../contract/model.ts';
-import type { Part } from '../read/spooled.ts';
+import { bytesIn, type Part } from '../read/spooled.ts';
 import { type Sql, when } from '../sql.ts';
 import type { Trial } from '../trial.ts';
+
+/** In so little text, comparing all keys takes no longer than the query that would narrow them. */
+export const isSmall = ({ table, parts }: Trial): boolean => table.sift !== undefined && bytesIn(parts) <= 1 << 18;
 
 export interface Keys {
   readonly from: Sql;
@@ -15,10 +18,13 @@ type Numbered = readonly [nth: number, key: Key];
 
 /**
  * Rows that include all in which a key is repeated, once for each such key, with its position as `nth`. Two of them
- * repeat one another if they agree in all of `columns`. Undefined if no key is repeated.
+ * repeat one another if they agree in all of `columns`. Undefined where it is plain that no key is repeated.
  */
 export async function suspects(trial: Trial, keys: readonly Key[]): Promise<Keys | undefined> {
-  const open = await listHashes(trial, keys);
+  const { sieve } = trial;
+  const doubted = [...keys.entries()].filter(([, key]) => !sieve?.watches(key) || sieve.doubts(key));
+  const small = isSmall(trial);
+  const open = small || doubted.length === 0 ? doubted : await listHashes(trial, doubted);
   if (open.length === 0) return undefined;
   const fields = [...new Set(open.flatMap(([, key]) => key))];
   const values = fields.map((field, index) => `${trial.rows.value(field)} AS k${index}`);
@@ -27,10 +33,12 @@ export async function suspects(trial: Trial, keys: readonly Key[]): Promise<Keys
     const sorted = key.map((field) => `k${fields.indexOf(field)}, 'ASC NULLS LAST'`);
     return `WHEN ${nth} THEN create_sort_key(${sorted.join(', ')})::VARCHAR`;
   });
-  const parts = open.every(([, key]) => trial.sieve?.pairs(key)) ? trial.doubtful : trial.parts;
+  const parts = open.every(([, key]) => sieve?.pairs(key)) ? trial.doubtful : trial.parts;
   const hashed = `SELECT row, ${values.join(', ')}, ${hashesOf(open, trial)} FROM ${trial.parsed({ fields }, parts)} WHERE raw IS NULL`;
   // Not a semi join, whose sides DuckDB may swap, to hold every row and all of its keys in memory.
-  const listed = 'coalesce(hash(nth, hashed) IN (SELECT hash(nth, hashed) FROM _repeated), false)';
+  const listed = small
+    ? 'hashed IS NOT NULL'
+    : 'coalesce(hash(nth, hashed) IN (SELECT hash(nth, hashed) FROM _repeated), false)';
   return {
     columns: ['nth', 'spelled'],
     from: `(SELECT row, nth, CASE nth ${spelled.join(' ')} END AS spelled FROM (${hashed}) WHERE ${listed})`,
@@ -54,11 +62,9 @@ function hashesOf(keys: readonly Numbered[], { rows }: Trial): Sql {
 }
 
 /** Fills `_repeated` with each hash that may be of a repeated key, and gives the keys that have one. */
-async function listHashes(trial: Trial, keys: readonly Key[]): Promise<Numbered[]> {
+async function listHashes(trial: Trial, open: readonly Numbered[]): Promise<Numbered[]> {
   const { sieve, mostlyCleared } = trial;
   const watched = (key: Key): boolean => sieve?.watches(key) === true;
-  const open = [...keys.entries()].filter(([, key]) => !watched(key) || sieve?.doubts(key));
-  if (open.length === 0) return [];
 
   const seen = (some: readonly Numbered[], parts: readonly Part[], times: number): Sql[] => {
     if (some.length === 0) return [];

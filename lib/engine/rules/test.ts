@@ -1,4 +1,4 @@
-import type { Field, Rule, Severity } from '../../contract/model.ts';
+import type { Dataset, Field, Rule, Severity } from '../../contract/model.ts';
 import type { Sql } from '../sql.ts';
 
 /** Something that a row can fail. */
@@ -36,4 +36,8 @@ export function blocks(test: Test): boolean {
 
 export function named({ code, column, severity }: Rule): Pick<Test, 'code' | 'column' | 'severity'> {
   return { code, column, severity };
+}
+
+export function hasRule({ rules }: Dataset, kinds: readonly string[]): boolean {
+  return rules.some((rule) => kinds.includes((rule.scope === 'row' ? rule.check : rule.measure).kind));
 }
