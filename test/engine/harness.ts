@@ -43,15 +43,15 @@ export const csv = (...lines) => file('in.csv', `${lines.join('\n')}\n`);
 export const jsonl = (...lines) =>
   file('in.jsonl', lines.map((line) => (typeof line === 'string' ? line : JSON.stringify(line))).join('\n'));
 
-export async function parquet(select) {
+export async function parquet(select, options = '') {
   const path = join(newFolder(), 'in.parquet');
-  await db.run(`COPY (${select}) TO ${literal(path)}`);
+  await db.run(`COPY (${select}) TO ${literal(path)} (FORMAT parquet${options && `, ${options}`})`);
   return { name: 'in.parquet', path };
 }
 
 /** The outcome, with `errors` by row as `rule:column`, the quarantine `lines`, and curated `values` as text by column. */
-export async function judge(contract, source, job = {}) {
-  const outcome = await judgeFile({
+export async function judge(contract, source, { by = judgeFile, ...job } = {}) {
+  const outcome = await by({
     dataset: contract.datasets[0],
     source: await source,
     scratch: newFolder(),

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
 import { withDatabase } from '../../lib/engine/database.ts';
 import { heap, kernel } from '../../lib/engine/kernel.ts';
@@ -135,6 +136,24 @@ describe.each(CASES)('%j', (property, plain, edges) => {
     const verdicts = await bothVerdicts(contractOf([{ name: 'v', ...property }]), source);
     expect(verdicts.some(({ doubted }) => !doubted)).toBe(true);
     expect(wronglyCleared(verdicts, tokens)).toEqual([]);
+  });
+
+  // Parquet's strings are never whole numbers, floats or booleans.
+  if (!/^(string|date|timestamp)$/.test(property.logicalType) && !property.physicalType) return;
+  test('a large Parquet file of them is judged as a small one is, which no sieve sees', async () => {
+    const contract = contractOf([{ name: 'v', ...property }], {
+      settings: { csv: { nullValues: NULL_WORDS, decimal: ',' } },
+    });
+    const stored = (data) =>
+      file('in.parquet', Buffer.from(parquetWriteBuffer({ columnData: [{ name: 'v', type: 'STRING', data }] })));
+    const values = [...texts, null];
+    const [small, large] = [
+      await judge(contract, stored(values)),
+      await judge(contract, stored([...values, ...Array(70_000).fill(plain[0])])),
+    ];
+    expect(large.text).toBe(small.text);
+    expect(large.examples).toEqual(small.examples);
+    if (small.curated) expect(large.values.v.slice(0, small.values.v.length)).toEqual(small.values.v);
   });
 });
 
@@ -285,14 +304,17 @@ describe('a file of mostly plain rows', () => {
   test.each([
     ['over several parts', 1 << 30],
     ['with more keys than its filter holds', 1 << 26],
-  ])('gets the verdict of the same rows in Parquet, %s', async (_, memoryBytes) => {
+  ])('gets the verdict of the same rows in Parquet that no sieve reads, %s', async (_, memoryBytes) => {
     const rows = `SELECT CASE WHEN n % 100003 = 0 THEN n // 7 ELSE n END AS id,
       CASE WHEN n % 70001 = 0 THEN 'x' WHEN n % 90001 = 0 THEN 'c' || (n - 1) ELSE 'c' || n END || '_padded_to_fill_parts' AS code, 2 AS even
       FROM range(1, 1750001) AS numbers (n)`;
     const source = { name: 'in.csv', path: join(newFolder(), 'in.csv') };
     await query(`COPY (${rows}) TO ${literal(source.path)}`);
     const job = { limits: { memoryBytes, threads: 1 }, output: undefined };
-    const [sifted, unsifted] = [await judge(contract, source, job), await judge(contract, parquet(rows), job)];
+    const [sifted, unsifted] = [
+      await judge(contract, source, job),
+      await judge(contract, parquet(rows, 'CODEC lz4'), job),
+    ];
     // Of the 17 changed ids, two are those of rows that were changed themselves.
     expect(sifted.rows.quarantined).toBe(15 + 24 + 19);
     expect([sifted.findings, sifted.examples]).toEqual([unsifted.findings, unsifted.examples]);
