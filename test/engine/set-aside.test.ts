@@ -96,10 +96,10 @@ describe.each([
 });
 
 test('a key is found again in a page that is too large for the sieve', async () => {
-  const id = `CASE WHEN n <= 102400 THEN lpad(n::VARCHAR, 400, '0') WHEN n = 110000 THEN lpad('7', 400, '0') ELSE n::VARCHAR END`;
+  const id = `CASE WHEN n <= 102400 THEN lpad(n::VARCHAR, 400, '0') WHEN n = 300000 THEN lpad('7', 400, '0') ELSE n::VARCHAR END`;
   const source = await stored({ id, code: "if(n = 9, 'x', 'c')" }, 500_000);
   expect(await doubtfulRows(source)).toEqual([PART, 0, 0]);
-  await expectErrors(source, { 9: ['pattern:code'], 110000: ['unique:id'] }, { rows: 500_000 });
+  await expectErrors(source, { 9: ['pattern:code'], 300000: ['unique:id'] }, { rows: 500_000 });
 });
 
 test.each([', CODEC zstd', ', CODEC lz4', ', PARQUET_VERSION V2'])(
