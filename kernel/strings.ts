@@ -43,13 +43,14 @@ export function unpack(source: usize, end: usize, width: u32, count: u32, number
   return true;
 }
 
-/** PLAIN: each string follows its length. */
+/** PLAIN: each string follows its length. The lengths become zeros, so that the page is UTF-8 just if each string is. */
 export function cutStrings(source: usize, end: usize, count: i32, spans: usize): bool {
   let from = source;
   for (let nth = 0; nth < count; nth++) {
     const length = usize(load<u32>(from));
     from += 4;
     if (from > end || length > end - from) return false;
+    store<u32>(from - 4, 0);
     setSpan(spans, nth, from, from + length);
     from += length;
   }

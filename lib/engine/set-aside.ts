@@ -1,11 +1,14 @@
 /** Copies a Parquet file's few doubtful rows to a table, so that probes, examples and quarantine need not decode it again. */
-import { unlessExhausted } from './database.ts';
+import { QueryError } from './database.ts';
 import { ASIDE } from './read/parquet-parts.ts';
-import { MOST_DOUBTFUL, type Part, type Span } from './read/spooled.ts';
+import type { Part, Span } from './read/spooled.ts';
 import { RowSet } from './row-set.ts';
 import { eachBit, hasBit, setBit } from './sieve/bits.ts';
 import type { ColumnSieve } from './sieve/by-column.ts';
 import type { Trial } from './trial.ts';
+
+/** Of a part's rows. A copy holds each value in full, where the file may hold only its number in a dictionary. */
+const MOST_COPIED = 1 / 16;
 
 /** Gives what adds a copy to each of the trial's new parts. Rows that have failed once `probed` ends are copied too. */
 export function settingAside(trial: Trial, sieve: ColumnSieve, probed: Promise<void>): () => Promise<void> {
@@ -37,15 +40,19 @@ async function withCopy(trial: Trial, part: Part, sieve: ColumnSieve): Promise<P
     rows++;
   });
   if (rows === 0) return { ...part, doubtful: [] };
-  if (rows > MOST_DOUBTFUL * part.rows) return part;
+  if (rows > MOST_COPIED * part.rows || !trial.table.byColumn?.mostlyNamed) return part;
 
   const chosen = trial.parsed({ fields: [] }, [part], (number) => set.has([part], `(${number} & ${mask})`));
-  const copied = await unlessExhausted(trial.db.rows(`${set.defineAs(bits)}; INSERT INTO ${ASIDE} FROM ${chosen}`));
-  const copy = {
-    path: part.path,
-    rows,
-    bytes: (part.bytes * rows) / part.rows,
-    span: { first, last, aside: true },
-  } as const;
-  return copied ? { ...part, doubtful: [{ ...copy, holds: (row) => hasBit(doubtful, row) }] } : part;
+  try {
+    await trial.db.run(`${set.defineAs(bits)}; INSERT INTO ${ASIDE} FROM ${chosen}`);
+  } catch (error) {
+    // It may have run short, or met damage in a column that nothing else would read.
+    if (error instanceof QueryError) return part;
+    throw error;
+  }
+  const copy = { path: part.path, rows, bytes: (part.bytes * rows) / part.rows };
+  return {
+    ...part,
+    doubtful: [{ ...copy, span: { first, last, aside: true }, holds: (row) => hasBit(doubtful, row) }],
+  };
 }

@@ -1,5 +1,6 @@
 /** Parquet that is large enough for a sieve, and for several parts. */
 import { readFileSync } from 'node:fs';
+import { parquetWriteBuffer } from 'hyparquet-writer';
 import { describe, expect, test } from 'vitest';
 import { withDatabase } from '../../lib/engine/database.ts';
 import { limitsOf } from '../../lib/engine/limits.ts';
@@ -22,7 +23,7 @@ const PART = 204_800;
 const ROWS = 3 * PART + 1000;
 
 function stored({ id = 'n', code = "'c'", amount = "'1.5'", n = 'n', more = '' }, rows = ROWS, options = '') {
-  const select = `SELECT [n] AS first, 'k' || (${id}) AS id, ${code} AS code, ${amount} AS amount, ${n} AS n ${more}`;
+  const select = `SELECT [n % 10] AS first, 'k' || (${id}) AS id, ${code} AS code, ${amount} AS amount, ${n} AS n ${more}`;
   return parquet(`${select} FROM range(1, ${rows + 1}) AS numbers (n)`, `ROW_GROUP_SIZE 102400${options}`);
 }
 
@@ -41,7 +42,7 @@ async function doubtfulRows(source) {
 async function expectErrors(source, errors, { rows = ROWS, ...job } = {}) {
   const found = await judge(contract, source, job);
   expect(found.lines.map(({ row, values }) => [row, values.first[0]])).toEqual(
-    Object.keys(errors).map((row) => [+row, +row]),
+    Object.keys(errors).map((row) => [+row, row % 10]),
   );
   expect(found.errors).toEqual(errors);
   const valid = Array.from({ length: rows }, (_, at) => at + 1).filter((row) => !errors[row]);
@@ -131,4 +132,46 @@ test.each([{}, { output: undefined }])('a damaged page is named, with %j', async
     job,
   );
   expect([verdict, found]).toEqual(['rejected', ['unreadable']]);
+});
+
+test('rows are not copied where most of their bytes are in columns that the contract does not name', async () => {
+  const source = await stored({ code: "if(n = 9, 'x', 'c')", more: ', md5(n::VARCHAR) AS extra' }, 70_000);
+  expect(await doubtfulRows(source)).toEqual([70_000]);
+  await expectErrors(source, { 9: ['pattern:code'] }, { rows: 70_000 });
+});
+
+describe('text that is not UTF-8', () => {
+  async function garbled(columns) {
+    const bytes = readFileSync((await stored(columns, 70_000, ', CODEC uncompressed')).path);
+    const at = bytes.indexOf('garbled');
+    return file('in.parquet', bytes.fill(0xff, at + 1, at + 2));
+  }
+
+  test('does no harm in a column that the contract does not name, beside a doubtful row', async () => {
+    const source = garbled({ amount: "if(n = 2, '2e0', '1.5')", more: ", if(n = 9, 'garbled', 'a') AS extra" });
+    await expectErrors(source, {}, { rows: 70_000 });
+  });
+
+  test.each([
+    ['plain', { id: "if(n = 9, 'garbled', n::VARCHAR)" }],
+    ['dictionary', { code: "if(n = 9, 'cgarbled', 'c')" }],
+  ])('is named in a %s page that only the sieve would read', async (_, columns) => {
+    const { found } = await judge(contract, garbled({ ...columns, n: '-1' }), { output: undefined });
+    expect(found).toEqual(['unreadable']);
+  });
+});
+
+test.each([[['a', '']], [['', 'a']]])('a struct with the members %j is quarantined', async (names) => {
+  const schema = [
+    { name: 'root', num_children: 2 },
+    { name: 'id', type: 'BYTE_ARRAY', converted_type: 'UTF8', repetition_type: 'OPTIONAL' },
+    { name: 'extra', num_children: 2, repetition_type: 'OPTIONAL' },
+    ...names.map((name) => ({ name, type: 'INT32', repetition_type: 'OPTIONAL' })),
+  ];
+  const columnData = [
+    { name: 'id', data: ['k', null] },
+    { name: 'extra', data: [null, { a: 1, '': 2 }] },
+  ];
+  const { lines } = await judge(contract, file('in.parquet', Buffer.from(parquetWriteBuffer({ schema, columnData }))));
+  expect(lines[0].values.extra).toEqual({ a: 1, [`(member ${names.indexOf('') + 1})`]: 2 });
 });

@@ -59,8 +59,11 @@ export function formOf(type: DuckDBType, instants: boolean): TypedForm {
   switch (type.typeId) {
     case DuckDBTypeId.DECIMAL:
       return { name, kind: 'decimal', precision: type.width, scale: type.scale };
-    case DuckDBTypeId.STRUCT:
-      return { name: 'STRUCT', kind: 'struct', names: type.entryNames, members: type.entryTypes.map(inner) };
+    case DuckDBTypeId.STRUCT: {
+      // SQL cannot spell an empty name.
+      const names = type.entryNames.map((member, index) => member || `(member ${index + 1})`);
+      return { name: 'STRUCT', kind: 'struct', names, members: type.entryTypes.map(inner) };
+    }
     case DuckDBTypeId.LIST:
       return { name: 'LIST', kind: 'list', items: inner(type.valueType) };
     case DuckDBTypeId.MAP:

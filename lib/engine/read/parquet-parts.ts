@@ -12,6 +12,8 @@ export const ASIDE = '_aside';
 const LEAST_ROWS = { file: 1 << 16, group: 1 << 10 };
 /** Each part takes a few queries, and each query reads the footer. */
 const PART = { leastRows: 200_000, most: 32 };
+/** Of the bytes. */
+const MOST_UNNAMED = 1 / 3;
 const CODECS = ['UNCOMPRESSED', 'SNAPPY', 'ZSTD', 'GZIP'];
 
 /** A top-level column of strings. */
@@ -24,23 +26,26 @@ export interface Text {
 interface Group {
   readonly rows: number;
   readonly bytes: number;
+  readonly unnamedBytes: number;
   /** By the column's position; only those whose pages the kernel can read. */
   readonly chunks: ReadonlyMap<number, Chunk>;
 }
 
-/** `siftable` are the positions of those `texts` that a sifter can be shown. */
+/** `siftable` are the positions of those `texts` that a sifter can be shown. `unnamed` are leaves. */
 export async function inParts(
   whole: Part,
   texts: readonly (Text | undefined)[],
+  unnamed: readonly number[],
   db: Database,
 ): Promise<Pick<Table, 'parts' | 'byColumn'> & { siftable: number[] }> {
-  const groups = whole.rows >= LEAST_ROWS.file ? await groupsOf(whole, texts, db) : [];
+  const groups = whole.rows >= LEAST_ROWS.file ? await groupsOf(whole, texts, unnamed, db) : [];
   if (groups.length === 0) return { parts: whole.rows > 0 ? [whole] : [], siftable: [] };
   let sifter: ColumnSifter | undefined;
   return {
     siftable: [...texts.keys()].filter((position) => groups.every(({ chunks }) => chunks.has(position))),
     byColumn: {
       whole,
+      mostlyNamed: groups.reduce((sum, { unnamedBytes }) => sum + unnamedBytes, 0) <= MOST_UNNAMED * whole.bytes,
       sift(given) {
         sifter = given;
       },
@@ -54,14 +59,20 @@ export async function inParts(
 type Listed = [leaf: number, start: number, bytes: number, codec: string];
 
 /** None if they are too small. */
-async function groupsOf(whole: Part, texts: readonly (Text | undefined)[], db: Database): Promise<Group[]> {
+async function groupsOf(
+  whole: Part,
+  texts: readonly (Text | undefined)[],
+  unnamed: readonly number[],
+  db: Database,
+): Promise<Group[]> {
   const byLeaf = new Map(texts.flatMap((text, position) => (text ? [[text.leaf, { ...text, position }]] : [])));
   const readable = `column_id IN (${[-1, ...byLeaf.keys()].join(', ')}) AND compression IN (${CODECS.map(literal).join(', ')})
     AND NOT regexp_matches(encodings, 'DELTA') AND num_values = row_group_num_rows`;
   // As DuckDB finds it: some writers give 0 for a dictionary that is not there.
   const start = 'if(dictionary_page_offset >= 4, dictionary_page_offset, data_page_offset)';
-  const found = await db.rows<[number, number, string | null]>(
+  const found = await db.rows<[number, number, number, string | null]>(
     `SELECT any_value(row_group_num_rows)::DOUBLE, sum(total_uncompressed_size)::DOUBLE,
+       sum(if(column_id IN (${[-1, ...unnamed].join(', ')}), total_uncompressed_size, 0))::DOUBLE,
        to_json(list(json_array(column_id, ${start}, total_compressed_size, compression)) FILTER (${readable}))::VARCHAR
      FROM parquet_metadata(${literal(unglobbed(whole.path))}) GROUP BY row_group_id
      QUALIFY count(*) OVER () <= ${whole.rows / LEAST_ROWS.group} AND min(any_value(row_group_num_rows)) OVER () >= 0
@@ -69,12 +80,12 @@ async function groupsOf(whole: Part, texts: readonly (Text | undefined)[], db: D
   );
   return found
     .filter(([rows]) => rows > 0)
-    .map(([rows, bytes, listed]) => {
+    .map(([rows, bytes, unnamedBytes, listed]) => {
       const chunks = (JSON.parse(listed ?? '[]') as Listed[]).map(([leaf, start, size, codec]): [number, Chunk] => {
         const { position, optional } = byLeaf.get(leaf) as Text & { position: number };
         return [position, { start, end: start + size, codec, rows, optional }];
       });
-      return { rows, bytes, chunks: new Map(chunks) };
+      return { rows, bytes, unnamedBytes, chunks: new Map(chunks) };
     });
 }
 

@@ -2,6 +2,7 @@
  * A Parquet column's strings, for the sieve alone: DuckDB takes several times as long to hand them over. No value that
  * is written or shown comes from here.
  */
+import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { type Address, heap, kernel, SPAN_BYTES } from '../kernel.ts';
@@ -10,6 +11,8 @@ import { type Chunk, ensure, type Inflate, inflaterOf, loadPage, type Page, page
 const [PLAIN, PLAIN_DICTIONARY, RLE_DICTIONARY] = [0, 2, 8];
 /** After so many, the event loop gets a turn, to keep DuckDB in work. */
 const ROWS_A_TURN = 1 << 16;
+/** DuckDB is quicker with pages that are smaller than this in both ways. A few such are read. */
+const TINY = { rows: 32, bytes: 4096, pages: 64 };
 
 /** The spans of `rows` strings, which follow the chunk's first `done`. */
 type Show = (values: Address, done: number, rows: number) => void;
@@ -43,6 +46,7 @@ function unlessUnusual<T>(work: () => T): T | undefined {
 class ChunkReader {
   done = 0;
   #at: number;
+  #tiny = 0;
   readonly #file: number;
   readonly #chunk: Chunk;
   readonly #inflate?: Inflate;
@@ -81,7 +85,7 @@ class ChunkReader {
     ensure(page.encoding === PLAIN || page.encoding === PLAIN_DICTIONARY);
     const bytes = loadPage(this.#file, page, this.#inflate);
     const spans = heap.reserve(SPAN_BYTES * page.count);
-    ensure(kernel.cutStrings(bytes, bytes + page.size, page.count, spans));
+    cutStrings(bytes, bytes + page.size, page.count, spans);
     this.#at = Math.max(this.#at, page.end);
     return { spans, entries: page.count };
   }
@@ -90,12 +94,13 @@ class ChunkReader {
     const page = pageAt(this.#file, this.#at, this.#chunk);
     const rows = page.count;
     ensure(page.kind !== 'dictionary' && rows > 0 && this.done + rows <= this.#chunk.rows);
+    if (rows < TINY.rows && page.size < TINY.bytes) ensure(++this.#tiny <= TINY.pages);
     const bytes = loadPage(this.#file, page, this.#inflate);
     const end = bytes + page.size;
     const [values, levels] = [heap.reserve(SPAN_BYTES * rows), heap.reserve(4 * rows)];
     const from = this.#chunk.optional ? readLevels(page, bytes, levels) : bytes;
     const count = this.#chunk.optional ? kernel.countValues(levels, rows) : rows;
-    if (page.encoding === PLAIN) ensure(kernel.cutStrings(from, end, count, values));
+    if (page.encoding === PLAIN) cutStrings(from, end, count, values);
     else {
       ensure(page.encoding === PLAIN_DICTIONARY || page.encoding === RLE_DICTIONARY);
       const [numbers, width] = [heap.reserve(4 * count), heap.bytes(from, 1)[0] as number];
@@ -106,6 +111,10 @@ class ChunkReader {
     kernel.spread(levels, rows, count, values);
     return { page, values };
   }
+}
+
+function cutStrings(from: Address, end: Address, count: number, spans: Address): void {
+  ensure(kernel.cutStrings(from, end, count, spans) && isUtf8(heap.bytes(from, end - from)));
 }
 
 /** Which rows have a value. Returns where the values begin. */

@@ -7,6 +7,7 @@ import { formOf, type TypedForm } from '../parse/form.ts';
 import { type Refusal, refusal } from '../refusal.ts';
 import { literal, parquetFiles, unglobbed } from '../sql.ts';
 import type { Limits } from '../types.ts';
+import { matchNames } from './match.ts';
 import { inParts, relationOf, type Text } from './parquet-parts.ts';
 import { checkExpansion, type Sizes, sizesOf } from './parquet-size.ts';
 import type { Table } from './table.ts';
@@ -23,7 +24,9 @@ export interface ParquetInput {
 /** A top-level column, from the footer. DuckDB's view of it renames duplicates and hides these facts. */
 interface Stored {
   readonly name: string;
-  /** Its number among the leaves, and whether it may be null, if it is a leaf of bytes itself. */
+  /** Their numbers in the file. */
+  readonly leaves: number[];
+  /** If it is a leaf of bytes itself. */
   readonly text?: Text;
   depth: number;
   /** Timestamps in one of the older encodings, which are always in UTC. */
@@ -53,7 +56,8 @@ export async function parquetTable(
   await checkExpansion(input.path, sizes, forms, limits, db);
   const names = input.names ?? stored.map(({ name }) => name);
   const texts = stored.map(({ text }, position) => (forms[position]?.kind === 'text' ? text : undefined));
-  const { siftable, ...parts } = await inParts(whole, texts, db);
+  const unnamed = matchNames(dataset.fields, names).extras.flatMap((position) => stored[position]?.leaves ?? []);
+  const { siftable, ...parts } = await inParts(whole, texts, unnamed, db);
   const typed = forms.map((form, position) => ({
     form,
     wide: stored[position]?.wide || undefined,
@@ -97,10 +101,10 @@ async function storedColumns(path: string, db: Database): Promise<Stored[]> {
   let leaf = 0;
   for (const [name, children, wide, instants, repetition] of elements) {
     const text = repetition && children === 0 ? { leaf, optional: repetition === 'OPTIONAL' } : undefined;
-    if (children === 0) leaf++;
-    if (open.length === 0) columns.push({ name, text, depth: 0, instants: false, wide: false });
+    if (open.length === 0) columns.push({ name, leaves: [], text, depth: 0, instants: false, wide: false });
     else open.push((open.pop() ?? 0) - 1);
     const column = columns.at(-1);
+    if (children === 0) column?.leaves.push(leaf++);
     if (column)
       Object.assign(column, {
         depth: Math.max(column.depth, open.length),

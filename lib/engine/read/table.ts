@@ -19,7 +19,12 @@ export interface Table {
   /** Where `from` gives the cells as they were spooled: see `Spooled`. */
   readonly sift?: Spooled['sift'];
   /** The same for a large Parquet file, which is read a column at a time. */
-  readonly byColumn?: { readonly whole: Part; readonly sift: (sifter: ColumnSifter) => void };
+  readonly byColumn?: {
+    readonly whole: Part;
+    /** Whether the columns that the contract does not name add little to the cost of reading whole rows. */
+    readonly mostlyNamed: boolean;
+    readonly sift: (sifter: ColumnSifter) => void;
+  };
   /** The row's number in the file that it first came in, where that is not `row`. */
   readonly sourceRow?: Sql;
   /** What a replay will need to read `values`. */

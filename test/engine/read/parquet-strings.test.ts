@@ -118,6 +118,12 @@ describe.each([1, 3, 300, 100_000])('a column of up to %i different strings is r
   });
 });
 
+test('reading stops where pages are so small that DuckDB is quicker', async () => {
+  const { path } = newer(Array.from({ length: 5000 }, textAt(5000)), { encoding: 'PLAIN' }, { pageSize: 16 });
+  const { length } = await shown(path, await chunkOf(path));
+  expect([length > 0, length < 500]).toEqual([true, true]);
+});
+
 test('reading stops at a page in an encoding that it does not know', async () => {
   const { path } = newer(['a', 'ab'], { encoding: 'DELTA_BYTE_ARRAY' });
   expect(await shown(path, await chunkOf(path))).toEqual([]);
