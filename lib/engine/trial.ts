@@ -85,6 +85,5 @@ function sieveFor({ columns, sift, byColumn }: Table, dataset: Dataset, memoryBy
   }
   if (!byColumn) return undefined;
   const sieve = new ColumnSieve(dataset, columns, memoryBytes, byColumn.whole);
-  byColumn.sift(sieve);
-  return sieve;
+  return byColumn.sift(sieve) ? sieve : undefined;
 }

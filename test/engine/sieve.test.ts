@@ -145,7 +145,10 @@ describe.each(CASES)('%j', (property, plain, edges) => {
       settings: { csv: { nullValues: NULL_WORDS, decimal: ',' } },
     });
     const stored = (data) =>
-      file('in.parquet', Buffer.from(parquetWriteBuffer({ columnData: [{ name: 'v', type: 'STRING', data }] })));
+      file(
+        'in.parquet',
+        Buffer.from(parquetWriteBuffer({ columnData: [{ name: 'v', type: 'STRING', encoding: 'PLAIN', data }] })),
+      );
     const values = [...texts, null];
     const [small, large] = [
       await judge(contract, stored(values)),

@@ -8,6 +8,8 @@ export interface Chunk {
   /** Positions in the file. */
   readonly start: number;
   readonly end: number;
+  /** After decompression. */
+  readonly bytes: number;
   readonly codec: string;
   readonly rows: number;
   readonly optional: boolean;

@@ -12,6 +12,8 @@ export const ASIDE = '_aside';
 const LEAST_ROWS = { file: 1 << 16, group: 1 << 10 };
 /** Each part takes a few queries, and each query reads the footer. */
 const PART = { leastRows: 200_000, most: 32 };
+/** A column with fewer is mostly nulls or numbers in a small dictionary. For such alone, a sieve does not pay. */
+const LEAST_BYTES_A_ROW = 4;
 /** Of the bytes. */
 const MOST_UNNAMED = 1 / 3;
 const CODECS = ['UNCOMPRESSED', 'SNAPPY', 'ZSTD', 'GZIP'];
@@ -40,14 +42,18 @@ export async function inParts(
 ): Promise<Pick<Table, 'parts' | 'byColumn'> & { siftable: number[] }> {
   const groups = whole.rows >= LEAST_ROWS.file ? await groupsOf(whole, texts, unnamed, db) : [];
   if (groups.length === 0) return { parts: whole.rows > 0 ? [whole] : [], siftable: [] };
+  // NaN unless every chunk can be read.
+  const bytesAt = (position: number): number =>
+    groups.reduce((sum, { chunks }) => sum + (chunks.get(position)?.bytes ?? Number.NaN), 0);
   let sifter: ColumnSifter | undefined;
   return {
-    siftable: [...texts.keys()].filter((position) => groups.every(({ chunks }) => chunks.has(position))),
+    siftable: [...texts.keys()].filter((position) => !Number.isNaN(bytesAt(position))),
     byColumn: {
       whole,
       mostlyNamed: groups.reduce((sum, { unnamedBytes }) => sum + unnamedBytes, 0) <= MOST_UNNAMED * whole.bytes,
       sift(given) {
-        sifter = given;
+        if (given.reads.some((position) => bytesAt(position) >= LEAST_BYTES_A_ROW * whole.rows)) sifter = given;
+        return sifter !== undefined;
       },
     },
     parts: (async function* () {
@@ -56,7 +62,7 @@ export async function inParts(
   };
 }
 
-type Listed = [leaf: number, start: number, bytes: number, codec: string];
+type Listed = [leaf: number, start: number, stored: number, bytes: number, codec: string];
 
 /** None if they are too small. */
 async function groupsOf(
@@ -73,7 +79,7 @@ async function groupsOf(
   const found = await db.rows<[number, number, number, string | null]>(
     `SELECT any_value(row_group_num_rows)::DOUBLE, sum(total_uncompressed_size)::DOUBLE,
        sum(if(column_id IN (${[-1, ...unnamed].join(', ')}), total_uncompressed_size, 0))::DOUBLE,
-       to_json(list(json_array(column_id, ${start}, total_compressed_size, compression)) FILTER (${readable}))::VARCHAR
+       to_json(list(json_array(column_id, ${start}, total_compressed_size, total_uncompressed_size, compression)) FILTER (${readable}))::VARCHAR
      FROM parquet_metadata(${literal(unglobbed(whole.path))}) GROUP BY row_group_id
      QUALIFY count(*) OVER () <= ${whole.rows / LEAST_ROWS.group} AND min(any_value(row_group_num_rows)) OVER () >= 0
      ORDER BY row_group_id`,
@@ -81,10 +87,12 @@ async function groupsOf(
   return found
     .filter(([rows]) => rows > 0)
     .map(([rows, bytes, unnamedBytes, listed]) => {
-      const chunks = (JSON.parse(listed ?? '[]') as Listed[]).map(([leaf, start, size, codec]): [number, Chunk] => {
-        const { position, optional } = byLeaf.get(leaf) as Text & { position: number };
-        return [position, { start, end: start + size, codec, rows, optional }];
-      });
+      const chunks = (JSON.parse(listed ?? '[]') as Listed[]).map(
+        ([leaf, start, stored, bytes, codec]): [number, Chunk] => {
+          const { position, optional } = byLeaf.get(leaf) as Text & { position: number };
+          return [position, { start, end: start + stored, bytes, codec, rows, optional }];
+        },
+      );
       return { rows, bytes, unnamedBytes, chunks: new Map(chunks) };
     });
 }

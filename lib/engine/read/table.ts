@@ -23,7 +23,8 @@ export interface Table {
     readonly whole: Part;
     /** Whether the columns that the contract does not name add little to the cost of reading whole rows. */
     readonly mostlyNamed: boolean;
-    readonly sift: (sifter: ColumnSifter) => void;
+    /** False where that would not pay. */
+    readonly sift: (sifter: ColumnSifter) => boolean;
   };
   /** The row's number in the file that it first came in, where that is not `row`. */
   readonly sourceRow?: Sql;
