@@ -74,6 +74,10 @@ async function writePart(
   if (copies.length === 0) return { ...part, doubtful: [] };
   const copy = joined(copies);
   const copied = await PartFile.write(`${stem}-doubtful.parquet`, names, async (file) => file.add(copy));
-  const { numbers } = copy;
-  return { ...part, doubtful: [{ ...copied, holds: (row) => numbers.includes(row) }] };
+  return { ...part, doubtful: [{ ...copied, holds: among(copy.numbers) }] };
+}
+
+/** A closure made in `writePart` would keep the part's groups in memory. */
+function among(numbers: Int32Array): (row: number) => boolean {
+  return (row) => numbers.includes(row);
 }
