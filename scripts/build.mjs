@@ -97,6 +97,14 @@ function install({ path, contents, text }) {
   renameSync(draft, path);
 }
 
+/** One character beyond ASCII makes Node several times slower to decode a bundle, and esbuild leaves some in. */
+function inAscii({ path, text }) {
+  const escaped = text.replace(/\P{ASCII}/gu, (other) =>
+    other.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
+  );
+  return { path, contents: escaped, text: escaped };
+}
+
 /** It is only of use to this very Node. Without it the command line starts more slowly, so a failure is passed over. */
 function keepBytecode() {
   const lake = mkdtempSync(join(tmpdir(), 'rowgate-build-'));
@@ -118,7 +126,7 @@ const kernel = await compileKernel(root);
 install({ path: join(dist, 'kernel.js'), contents: kernel, text: kernel });
 const results = await Promise.allSettled(bundles.map((bundle) => build({ ...shared, ...bundle })));
 const files = results.flatMap((result) => result.value?.outputFiles ?? []);
-for (const file of files) install(file);
+for (const file of files) install(file.path === join(dist, 'bin/program.js') ? inAscii(file) : file);
 keepBytecode();
 // On Lambda there is no other package.json to say what `#shadow` is.
 const manifest = JSON.stringify({ imports: { '#shadow': './shadow.mjs' } });
