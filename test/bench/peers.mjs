@@ -23,7 +23,8 @@ export async function peers({ rows, runs }) {
       { ...peer(`${withPin('pandera')} on ${withPin('pandas')}`, 'with-pandera.py', full), ...SLOW, limit: 0.2 },
       datacontract(full),
     ],
-    [tenth, { ...peer(rowAtATime, 'row-at-a-time.mjs', tenth), ...SLOW, limit: 0.06 }],
+    // In every round, or rowgate's short runs would all fall in one spell of the machine.
+    [tenth, { ...peer(rowAtATime, 'row-at-a-time.mjs', tenth), limit: 0.06 }],
     [flawless, datacontract(flawless)],
   ];
   const lines = [];
