@@ -23,13 +23,15 @@ export function unsnappy(source: usize, end: usize, target: usize, size: usize, 
     const tag = usize(load<u8>(from));
     const after = usize(load<u32>(from, 1));
     const entry = table + 16 * tag;
-    let length = usize(load<u8>(entry, 1));
+    const kind = tag & 3;
+    let length = usize(load<u8>(entry));
     const back = (after & load<u32>(entry, 4)) | load<u16>(entry, 2);
     // No processor could foresee the kind of tag, so the usual ones share a branch.
     if (back >= load<u32>(entry, 8) && back <= to - target) {
-      inline.always(copy32(to, to - back + ((from + 1 - to) & load<u32>(entry, 12))));
-      from += load<u8>(entry);
-    } else if ((tag & 3) === LITERAL) {
+      inline.always(copy32(to, select<usize>(to - back, from + 1, kind)));
+      // The next tag waits for this, so it is not looked up.
+      from += 1 + select<usize>(kind, (tag >> 2) + 1, kind);
+    } else if (kind === LITERAL) {
       const more = length > 60 ? length - 60 : 0;
       if (more > 0) length = (after & (usize(u32.MAX_VALUE) >> (32 - 8 * more))) + 1;
       from += 1 + more;
@@ -39,7 +41,7 @@ export function unsnappy(source: usize, end: usize, target: usize, size: usize, 
     } else {
       if (back - 1 >= to - target || length > full - to) return false;
       inline.always(repeat(to, back, length));
-      from += load<u8>(entry);
+      from += 1 + following(kind);
     }
     to += length;
   }
@@ -47,22 +49,24 @@ export function unsnappy(source: usize, end: usize, target: usize, size: usize, 
 }
 
 /**
- * For each tag: the bytes that it takes and that it gives; the bits of the distance that lie in it, and a mask of those
- * that follow it; the least distance at which one `copy32` will do; and a mask that is full for a literal.
+ * For each tag: the bytes that it gives; the bits of the distance that lie in it, and a mask of those that follow it; and
+ * the least distance at which it is one of the usual ones, for which one `copy32` will do.
  */
 function tabulate(table: usize): void {
   for (let tag: u32 = 0; tag < 256; tag++) {
     const entry = table + 16 * tag;
     const kind = usize(tag & 3);
     const length = kind === NEAR ? ((tag >> 2) & 7) + 4 : (tag >> 2) + 1;
-    const following: u32 = kind === FAR ? 4 : u32(kind);
-    store<u8>(entry, 1 + (kind === LITERAL ? length : following));
-    store<u8>(entry, length, 1);
+    store<u8>(entry, length);
     store<u16>(entry, kind === NEAR ? (tag >> 5) << 8 : 0, 2);
-    store<u32>(entry, u32((u64(1) << (8 * following)) - 1), 4);
-    store<u32>(entry, length > 32 ? NEVER : kind === LITERAL ? 0 : min(length, 16), 8);
-    store<i32>(entry, -i32(kind === LITERAL), 12);
+    store<u32>(entry, u32((u64(1) << (8 * following(kind))) - 1), 4);
+    store<u32>(entry, length > 32 || kind === FAR ? NEVER : kind === LITERAL ? 0 : min(length, 16), 8);
   }
+}
+
+/** The bytes of the distance that follow a tag. */
+function following(kind: usize): usize {
+  return kind === FAR ? 4 : kind;
 }
 
 function copy32(to: usize, from: usize): void {
