@@ -33,25 +33,35 @@ export async function writeOutputs(
   const curating = { ...curatingOf(job), failed };
   const { path, maskKey } = curating;
   const parts = rows.quarantined > 0 ? await failed.parts() : [];
-  const beside = worthSideBySide(parts, trial);
-  if (head && rows.curated === 0) await rm(head.written.path);
-  const slices = rows.curated > 0 ? await writeSlices(trial, curating, head) : undefined;
-  const joining = slices && joinSlices(slices, path);
-  const curate = async (): Promise<Pick<Outcome, 'curated'> & Observations> => {
-    if (rows.curated === 0) return {};
-    const written = await (joining ?? writeCurated(trial, curating));
-    return { curated: path, ...(await observe(trial.db, trial.dataset, written, job.now)) };
-  };
-  if (rows.quarantined === 0) return curate();
-
   const quarantine = join(job.scratch, 'quarantine.jsonl');
   const setAside = async (): Promise<void> =>
     writeQuarantine(trial, quarantine, failed, parts, await broken(), maskKey);
   // Side by side, either may run out of memory that it would have had alone. So whichever fails is tried again.
-  const [aside, curated] = beside ? await Promise.allSettled([setAside(), curate()]) : [];
-  if (aside?.status !== 'fulfilled') await together([setAside(), joining]);
-  const written = curated?.status === 'fulfilled' ? curated.value : await curate();
-  return { ...written, quarantine, layout: { format: trial.table.format, ...trial.table.layout } };
+  let beside: Promise<PromiseSettledResult<void>[]> | undefined;
+  const beginBeside = (): void => {
+    if (rows.quarantined > 0 && worthSideBySide(parts, trial)) beside ??= Promise.allSettled([setAside()]);
+  };
+  if (head && rows.curated === 0) await rm(head.written.path);
+  try {
+    const slices = rows.curated > 0 ? await writeSlices(trial, curating, beginBeside, head) : undefined;
+    const joining = slices && joinSlices(slices, path);
+    const curate = async (): Promise<Pick<Outcome, 'curated'> & Observations> => {
+      if (rows.curated === 0) return {};
+      const written = await (joining ?? writeCurated(trial, curating));
+      return { curated: path, ...(await observe(trial.db, trial.dataset, written, job.now)) };
+    };
+    if (rows.quarantined === 0) return await curate();
+
+    beginBeside();
+    const [curated] = beside ? await Promise.allSettled([curate()]) : [];
+    const [aside] = (await beside) ?? [];
+    if (aside?.status !== 'fulfilled') await together([setAside(), joining]);
+    const written = curated?.status === 'fulfilled' ? curated.value : await curate();
+    return { ...written, quarantine, layout: { format: trial.table.format, ...trial.table.layout } };
+  } finally {
+    // The database must outlast it.
+    await beside;
+  }
 }
 
 /** Whether quarantine has little to read. */

@@ -12,14 +12,22 @@ import { type Curating, copier, fittingRows, pathOf } from './write-curated.ts';
 /** With room for fewer rows than this, slices are likely to run out of memory. */
 const LEAST_FITTING = 1024;
 
-/** Undefined where one query does better, or may fit in memory as the slices did not. */
-export async function writeSlices(trial: Trial, curating: Curating, head?: HeadStart): Promise<Curated[] | undefined> {
+/**
+ * Undefined where one query does better, or may fit in memory as the slices did not. `onFree` is called as each slice's
+ * thread ends its work.
+ */
+export async function writeSlices(
+  trial: Trial,
+  curating: Curating,
+  onFree: () => void,
+  head?: HeadStart,
+): Promise<Curated[] | undefined> {
   const slices = slicesOf(trial, head?.last);
   if (!head && (slices.length === 1 || fittingRows(trial) < LEAST_FITTING)) return undefined;
   const write = await copier(trial, curating);
   const { db } = trial;
   const all = (): Promise<(Curated | undefined)[]> =>
-    together(slices.map((slice) => unlessExhausted(db.apart((own) => write(own, slice)))));
+    together(slices.map((slice) => unlessExhausted(db.apart((own) => write(own, slice))).finally(onFree)));
   const written = await (slices.length > 1 ? db.unaided(all) : all());
   if (written.every((slice) => slice !== undefined)) return head ? [head.written, ...written] : written;
   const paths = [...(head ? [head.written.path] : []), ...slices.map((slice) => pathOf(curating, slice))];

@@ -80,6 +80,26 @@ describe('a file of many cells', () => {
     expect(again.same).toEqual((await judged(contract, source, 1)).same);
   });
 
+  test('fails with a slice, but not before the quarantine that began beside it has ended', async () => {
+    const source = await asCsv('i % 1000 - 1');
+    const { run, runAndReadAll } = DuckDBConnection.prototype;
+    const steps = [];
+    using _slices = vi.spyOn(DuckDBConnection.prototype, 'runAndReadAll').mockImplementation(async function (sql) {
+      if (!sql.includes('BETWEEN 30001 AND')) return runAndReadAll.call(this, sql);
+      await vi.waitUntil(() => steps.includes('quarantine begun'), { timeout: 20_000 });
+      throw new Error('Internal Error');
+    });
+    using _quarantine = vi.spyOn(DuckDBConnection.prototype, 'run').mockImplementation(async function (sql) {
+      if (sql === 'SET threads = 2') return run.call(this, sql).finally(() => steps.push('slices ended'));
+      if (!sql.includes('quarantine.jsonl')) return run.call(this, sql);
+      steps.push('quarantine begun');
+      await vi.waitUntil(() => steps.includes('slices ended'), { timeout: 20_000 });
+      return run.call(this, sql).finally(() => steps.push('quarantine ended'));
+    });
+    await expect(judged(contract, source, 2)).rejects.toThrow('Internal Error');
+    expect(steps).toEqual(['quarantine begun', 'slices ended', 'quarantine ended']);
+  });
+
   test('as Parquet too', async () => {
     const source = await parquet(select('i % 1000 - 1'));
     const sliced = await judged(contract, source, 2);
